@@ -1,0 +1,54 @@
+//! The launches that the user has accepted from catalogs that other people can change.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::files::{Stored, canonical};
+use crate::{Home, Server};
+
+/// For each catalog, each server's lower-case name and the digest of its accepted launch.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Accepted {
+    catalogs: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+impl Stored for Accepted {
+    const VERSION: u64 = 1;
+
+    fn path(home: &Home) -> PathBuf {
+        home.accepted()
+    }
+}
+
+/// What identifies a catalog, for its accepted launches and its secrets. The folder is resolved and
+/// the file is not, so a symlink in one project cannot borrow another project's standing.
+pub fn catalog_id(path: &Path) -> String {
+    let resolved = match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) => canonical(folder).join(name),
+        _ => path.to_owned(),
+    };
+    resolved.to_string_lossy().into_owned()
+}
+
+impl Accepted {
+    pub fn catalogs(&self) -> impl Iterator<Item = &str> {
+        self.catalogs.keys().map(String::as_str)
+    }
+
+    pub fn knows(&self, catalog_id: &str) -> bool {
+        self.catalogs.contains_key(catalog_id)
+    }
+
+    pub fn covers(&self, catalog_id: &str, server: &Server) -> bool {
+        let accepted = self.catalogs.get(catalog_id).and_then(|names| names.get(&server.name.to_lowercase()));
+        accepted == Some(&server.launch_digest())
+    }
+
+    pub fn accept(&mut self, catalog_id: &str, server: &Server) {
+        let names = self.catalogs.entry(catalog_id.to_owned()).or_default();
+        names.insert(server.name.to_lowercase(), server.launch_digest());
+    }
+}

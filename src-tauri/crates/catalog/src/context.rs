@@ -1,0 +1,135 @@
+//! Where Usher keeps its files, and the surroundings of one run.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::FILE_NAME;
+
+/// The folder for everything that Usher stores.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    /// `USHER_HOME`, or `~/.usher`. Hosts strip `XDG_*`, and packaged Windows hosts see their own
+    /// copy of `AppData`, so only the home folder is the same for all of them.
+    pub fn locate(env: &Environment) -> io::Result<Self> {
+        let path = match env.get("USHER_HOME").filter(|value| !value.is_empty()) {
+            Some(chosen) => PathBuf::from(chosen),
+            None => std::env::home_dir()
+                .ok_or_else(|| io::Error::other("no home folder was found; set USHER_HOME"))?
+                .join(".usher"),
+        };
+        std::path::absolute(path).map(Self)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn catalog(&self) -> PathBuf {
+        self.0.join(FILE_NAME)
+    }
+
+    pub fn switches(&self) -> PathBuf {
+        self.0.join("switches.json")
+    }
+
+    pub fn accepted(&self) -> PathBuf {
+        self.0.join("accepted.json")
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        self.0.join("cache")
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.0.join("logs")
+    }
+
+    pub fn locks(&self) -> PathBuf {
+        self.0.join("locks")
+    }
+}
+
+/// A set of environment variables. Names ignore case on Windows, as they do for the system.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Environment(BTreeMap<OsString, (OsString, OsString)>);
+
+impl Environment {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(&Self::key(name.into())).and_then(|(_, value)| value.to_str())
+    }
+
+    pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
+        let name = name.into();
+        self.0.insert(Self::key(name.clone()), (name, value.into()));
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(&Self::key(name.into()));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.values().map(|(name, value)| (name, value))
+    }
+
+    fn key(name: OsString) -> OsString {
+        if cfg!(windows) { name.to_ascii_uppercase() } else { name }
+    }
+}
+
+impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        let mut env = Self::default();
+        pairs.into_iter().for_each(|(name, value)| env.set(name, value));
+        env
+    }
+}
+
+/// Shows names only, since values may be credentials.
+impl std::fmt::Debug for Environment {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+/// Everything from outside that decides what a run of Usher sees.
+#[derive(Debug, Clone)]
+pub struct Context {
+    pub home: Home,
+    pub env: Environment,
+    /// Where servers start unless the catalog says otherwise.
+    pub cwd: PathBuf,
+    /// The value of `${PROJECT_DIR}`, and what `projects` is matched against.
+    pub project: PathBuf,
+    /// The host being served. With none, no server is left out for its `hosts`.
+    pub host: Option<String>,
+    /// A catalog that the user named, read in place of the one in `home`.
+    pub config: Option<PathBuf>,
+    /// A project's catalog, read on top of the user's. Its launches need accepting.
+    pub project_config: Option<PathBuf>,
+}
+
+impl Context {
+    pub fn new(home: Home, env: Environment, cwd: PathBuf) -> Self {
+        Self { home, env, project: cwd.clone(), cwd, host: None, config: None, project_config: None }
+    }
+
+    /// The surroundings of this process.
+    pub fn of_process() -> io::Result<Self> {
+        let env: Environment = std::env::vars_os().collect();
+        Ok(Self::new(Home::locate(&env)?, env, std::env::current_dir()?))
+    }
+
+    /// The catalog that edits go to.
+    pub fn catalog_path(&self) -> PathBuf {
+        let named = self.project_config.as_ref().or(self.config.as_ref());
+        named.map_or_else(|| self.home.catalog(), |path| self.cwd.join(path))
+    }
+}

@@ -1,0 +1,252 @@
+//! Edits to a catalog file that keep its comments and layout.
+
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::lenient::fold;
+use crate::parse::syntax;
+use crate::{CatalogFile, Error, FORMAT_VERSION, Home, Server, files, same_name};
+
+const BOM: &str = "\u{feff}";
+
+/// A catalog being edited in memory. Nothing is written until its [`Change`] is applied.
+pub struct Draft {
+    path: PathBuf,
+    original: Option<Vec<u8>>,
+    root: CstRootNode,
+}
+
+/// A file's content before and after an edit, to show and then apply.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    pub path: PathBuf,
+    /// `None` when the file is new.
+    pub before: Option<Vec<u8>>,
+    pub after: String,
+}
+
+impl Draft {
+    /// Starts from the file at `path`, or from an empty catalog if there is none.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::new(path, files::read(path, files::LIMIT_MIB)?)
+    }
+
+    pub fn new(path: &Path, original: Option<Vec<u8>>) -> Result<Self, Error> {
+        let mut text = files::decode(path, original.as_deref().unwrap_or_default())?;
+        CatalogFile::parse(path, &text)?;
+        if text.trim().is_empty() {
+            text = format!("{{\n  \"version\": {FORMAT_VERSION},\n  \"capabilities\": []\n}}\n");
+        }
+        let root = CstRootNode::parse(&text, &syntax()).map_err(|error| Error::syntax(path, &error))?;
+        Ok(Self { path: path.to_owned(), original, root })
+    }
+
+    /// The catalog as it now stands.
+    pub fn file(&self) -> Result<CatalogFile, Error> {
+        CatalogFile::parse(&self.path, &self.root.to_string())
+    }
+
+    pub fn add(&mut self, server: &Server) -> Result<(), Error> {
+        let value = checked(server)?;
+        if self.named(&server.name).next().is_some() {
+            return Err(Error::Exists { path: self.path.clone(), name: server.name.clone() });
+        }
+        let list = self.list().unwrap_or_else(|| {
+            let root = self.root.object_value_or_set();
+            property(&root, "capabilities").into_iter().for_each(CstObjectProp::remove);
+            root.array_value_or_set("capabilities")
+        });
+        list.append(input(value));
+        Ok(())
+    }
+
+    /// Removes the server, and any switched-off twin of it.
+    pub fn remove(&mut self, name: &str) -> Result<(), Error> {
+        let found: Vec<_> = self.named(name).collect();
+        if found.is_empty() {
+            return Err(self.no_such_server(name));
+        }
+        found.into_iter().for_each(CstObject::remove);
+        Ok(())
+    }
+
+    /// Makes the server called `name` equal to `server`, rewriting only the fields that differ.
+    pub fn replace(&mut self, name: &str, server: &Server) -> Result<(), Error> {
+        let new = checked(server)?;
+        if !same_name(name, &server.name) && self.named(&server.name).next().is_some() {
+            return Err(Error::Exists { path: self.path.clone(), name: server.name.clone() });
+        }
+        let read = |object: &CstObject| {
+            let file = CatalogFile::parse(&self.path, &format!("{{capabilities:[{object}]}}")).ok()?;
+            file.definitions.into_iter().next().map(|definition| definition.server)
+        };
+        let twins = self.named(name).filter_map(|object| Some((read(&object)?, object)));
+        let (old, object) =
+            twins.min_by_key(|(old, _)| !old.enabled).ok_or_else(|| self.no_such_server(name))?;
+        let old = to_members(&old);
+        for key in old.keys().filter(|key| !new.contains_key(*key)) {
+            property(&object, key).into_iter().for_each(CstObjectProp::remove);
+        }
+        for (key, value) in new.into_iter().filter(|(key, value)| old.get(key) != Some(value)) {
+            set(&object, &key, value);
+        }
+        Ok(())
+    }
+
+    /// Sets a top-level section other than `capabilities`.
+    pub fn set_section(&mut self, key: &str, value: Value) {
+        set(&self.root.object_value_or_set(), key, value);
+    }
+
+    pub fn finish(self) -> Change {
+        let had_bom = self.original.as_ref().is_some_and(|bytes| bytes.starts_with(BOM.as_bytes()));
+        let after = format!("{}{}", if had_bom { BOM } else { "" }, self.root);
+        Change { path: self.path, before: self.original, after }
+    }
+
+    fn list(&self) -> Option<CstArray> {
+        property(&self.root.object_value()?, "capabilities")?.array_value()
+    }
+
+    fn named<'a>(&self, name: &'a str) -> impl Iterator<Item = CstObject> + use<'a> {
+        let items = self.list().map(|list| list.elements()).unwrap_or_default();
+        items.into_iter().filter_map(|item| item.as_object()).filter(move |object| {
+            let written = property(object, "name").and_then(|name| name.value()?.to_serde_value());
+            written.is_some_and(|written| written.as_str().is_some_and(|text| same_name(text.trim(), name)))
+        })
+    }
+
+    fn no_such_server(&self, name: &str) -> Error {
+        Error::NoSuchServer { path: self.path.clone(), name: name.to_owned() }
+    }
+}
+
+impl Change {
+    /// Writes the change, unless the file is no longer what the preview started from.
+    pub fn apply(&self, home: &Home) -> Result<(), Error> {
+        let _lock = files::lock(home, &self.path)?;
+        if files::read(&self.path, files::LIMIT_MIB)? != self.before {
+            return Err(Error::Changed { path: self.path.clone() });
+        }
+        files::write_atomic(&self.path, self.after.as_bytes())
+    }
+}
+
+/// Reads, edits and writes a catalog under one lock, for edits that need no preview.
+pub fn update(
+    home: &Home,
+    path: &Path,
+    edit: impl FnOnce(&mut Draft) -> Result<(), Error>,
+) -> Result<Change, Error> {
+    let _lock = files::lock(home, path)?;
+    let mut draft = Draft::open(path)?;
+    edit(&mut draft)?;
+    let change = draft.finish();
+    files::write_atomic(path, change.after.as_bytes())?;
+    Ok(change)
+}
+
+type Members = serde_json::Map<String, Value>;
+
+fn to_members(value: &impl Serialize) -> Members {
+    match serde_json::to_value(value) {
+        Ok(Value::Object(members)) => members,
+        _ => Members::new(),
+    }
+}
+
+fn checked(server: &Server) -> Result<Members, Error> {
+    server.validate().map_err(|cause| Error::InvalidServer { name: server.name.clone(), cause })?;
+    Ok(to_members(server))
+}
+
+/// Finds a field under any spelling that reading accepts.
+fn property(object: &CstObject, key: &str) -> Option<CstObjectProp> {
+    let alias = match key {
+        "workingDirectory" => "cwd",
+        "transport" => "type",
+        _ => key,
+    };
+    object.properties().into_iter().find(|property| {
+        let written = property.name().and_then(|name| name.decoded_value().ok());
+        written.is_some_and(|written| [fold(key), fold(alias)].contains(&fold(&written)))
+    })
+}
+
+fn set(object: &CstObject, key: &str, value: Value) {
+    match property(object, key) {
+        Some(property) => property.set_value(input(value)),
+        None => drop(object.append(key, input(value))),
+    }
+}
+
+fn input(value: impl Into<Value>) -> CstInputValue {
+    match value.into() {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(value) => CstInputValue::Bool(value),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text),
+        Value::Array(items) => CstInputValue::Array(items.into_iter().map(input).collect()),
+        Value::Object(members) => {
+            CstInputValue::Object(members.into_iter().map(|(key, value)| (key, input(value))).collect())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const WRITTEN: &str = "// mine\n{\n\tCapabilities: [\n\t\t// first\n\t\t{\n\t\t\tName: 'a', // kept\n\t\t\t\
+                           command: 'x',\n\t\t\tcwd: '/',\n\t\t},\n\t],\n}\n";
+
+    fn draft(text: &str) -> Draft {
+        Draft::new(Path::new("catalog.json"), Some(text.into())).unwrap()
+    }
+
+    fn server(name: &str, args: Vec<String>) -> Server {
+        Server { name: name.into(), command: Some("x".into()), args, ..Server::default() }
+    }
+
+    #[test]
+    fn replacing_touches_only_what_differs() {
+        let mut draft = draft(WRITTEN);
+        draft.replace("A", &Server { enabled: false, ..server("a", vec![]) }).unwrap();
+        assert_eq!(draft.finish().after, WRITTEN.replace("cwd: '/'", "\"enabled\": false"));
+    }
+
+    #[test]
+    fn a_file_saved_after_the_preview_is_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::new(folder.path());
+        let change = Draft::open(&home.catalog()).unwrap().finish();
+        std::fs::write(home.catalog(), WRITTEN).unwrap();
+        assert!(matches!(change.apply(&home), Err(Error::Changed { .. })));
+        assert_eq!(std::fs::read_to_string(home.catalog()).unwrap(), WRITTEN);
+    }
+
+    proptest! {
+        #![proptest_config(crate::tests::seeded())]
+
+        #[test]
+        fn adding_then_removing_gives_back_the_same_bytes(
+            args in prop::collection::vec(r#"(\PC|["\\\n\x00\t]){0,8}"#, 0..3), bom: bool, crlf: bool, spaces: bool,
+        ) {
+            let text = WRITTEN.replace('\n', if crlf { "\r\n" } else { "\n" });
+            let text = format!("{}{}", if bom { BOM } else { "" }, text.replace('\t', if spaces { "  " } else { "\t" }));
+            let added = server("b", args);
+            let mut first = draft(&text);
+            first.add(&added).unwrap();
+            let mut second = draft(&first.finish().after);
+            let file = second.file().unwrap();
+            prop_assert_eq!(file.servers().last(), Some(&added));
+            second.remove("B").unwrap();
+            prop_assert_eq!(second.finish().after, text);
+        }
+    }
+}

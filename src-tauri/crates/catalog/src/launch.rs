@@ -1,0 +1,179 @@
+//! From a definition with placeholders to exactly what is started or contacted.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use crate::template::{self, Piece};
+use crate::{Context, Entry, Environment, Error, OAuth, Transport, files};
+
+/// A server with every placeholder expanded. It holds secrets, so it has no `Debug`.
+#[derive(Clone, PartialEq)]
+pub enum Launch {
+    Process(Process),
+    Remote(Remote),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Process {
+    pub command: String,
+    pub args: Vec<String>,
+    pub cwd: PathBuf,
+    /// The whole environment of the process.
+    pub env: Environment,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Remote {
+    /// `None` when the catalog leaves the kind of HTTP transport to be found out.
+    pub transport: Option<Transport>,
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    pub oauth: OAuth,
+}
+
+/// Why a definition cannot become a launch.
+#[derive(Debug, thiserror::Error)]
+pub enum Unresolved {
+    #[error(
+        "the variable {0} is not set. Set it where the host starts, give it a default with ${{{0}:-value}}, \
+         or write $${{{0}}} to pass it on as text."
+    )]
+    Variable(String),
+    #[error("the secret \"{0}\" is not set. Run `usher secret set {0}`.")]
+    Secret(String),
+    #[error("its env file {} does not exist. Create it, or remove `envFile`.", .0.display())]
+    NoEnvFile(PathBuf),
+    #[error("its env file {} has a line that is not NAME=value, after {sound} good ones. Fix that line.", path.display())]
+    BadEnvFile { path: PathBuf, sound: usize },
+    #[error(transparent)]
+    File(#[from] Error),
+}
+
+const PROJECT_DIR_NAMES: [&str; 2] = ["PROJECT_DIR", "SOLUTION_DIR"];
+
+fn is_project_dir(name: &str) -> bool {
+    PROJECT_DIR_NAMES.iter().any(|known| name.eq_ignore_ascii_case(known))
+}
+
+struct Expander<'a> {
+    entry: &'a Entry,
+    context: &'a Context,
+    secret: &'a dyn Fn(&str) -> Option<&'a str>,
+}
+
+impl Expander<'_> {
+    fn expand(&self, template: &str) -> Result<String, Unresolved> {
+        self.join(&template::parse(template))
+    }
+
+    fn optional(&self, template: &Option<String>) -> Result<Option<String>, Unresolved> {
+        template.as_deref().filter(|text| !text.is_empty()).map(|text| self.expand(text)).transpose()
+    }
+
+    fn join(&self, pieces: &[Piece]) -> Result<String, Unresolved> {
+        let expand = |piece: &Piece| match piece {
+            Piece::Text(text) => Ok(text.clone()),
+            Piece::Secret(name) => {
+                let value = (self.secret)(name).filter(|value| !value.is_empty());
+                value.map(str::to_owned).ok_or_else(|| Unresolved::Secret(name.clone()))
+            }
+            // As in a shell, an empty variable takes the default too.
+            Piece::Variable { name, default } => match (self.variable(name), default) {
+                (Some(value), _) if !value.is_empty() => Ok(value),
+                (_, Some(default)) => self.join(default),
+                (value, None) => value.ok_or_else(|| Unresolved::Variable(name.clone())),
+            },
+        };
+        pieces.iter().map(expand).collect()
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        if name.eq_ignore_ascii_case("CONFIG_DIR") {
+            Some(self.entry.origin.folder().to_string_lossy().into_owned())
+        } else if is_project_dir(name) {
+            Some(self.context.project.to_string_lossy().into_owned())
+        } else {
+            self.context.env.get(name).map(str::to_owned)
+        }
+    }
+
+    fn process(&self) -> Result<Process, Unresolved> {
+        let server = &self.entry.server;
+        let mut env = self.context.env.clone();
+        self.entry.withheld.iter().for_each(|name| env.remove(name));
+        if let Some(file) = self.optional(&server.env_file)? {
+            read_env_file(self.entry.origin.folder().join(file), &mut env)?;
+        }
+        for (name, value) in &server.env {
+            match value {
+                Some(value) => env.set(name, self.expand(value)?),
+                None => env.remove(name),
+            }
+        }
+        let folder = self.optional(&server.working_directory)?;
+        Ok(Process {
+            command: self.optional(&server.command)?.unwrap_or_default(),
+            args: server.args.iter().map(|arg| self.expand(arg)).collect::<Result<_, _>>()?,
+            cwd: folder.map_or_else(|| self.context.cwd.clone(), |folder| self.context.cwd.join(folder)),
+            env,
+        })
+    }
+
+    fn remote(&self) -> Result<Remote, Unresolved> {
+        let server = &self.entry.server;
+        let mut oauth = server.oauth.clone().unwrap_or_default();
+        oauth.client_id = self.optional(&oauth.client_id)?;
+        oauth.client_secret = self.optional(&oauth.client_secret)?;
+        let headers = server.headers.iter().map(|(name, value)| Ok((name.clone(), self.expand(value)?)));
+        Ok(Remote {
+            transport: server.transport,
+            url: self.optional(&server.url)?.unwrap_or_default(),
+            headers: headers.collect::<Result<_, Unresolved>>()?,
+            oauth,
+        })
+    }
+}
+
+fn read_env_file(path: PathBuf, env: &mut Environment) -> Result<(), Unresolved> {
+    let Some(text) = files::read_text(&path)? else { return Err(Unresolved::NoEnvFile(path)) };
+    for (sound, pair) in dotenvy::from_read_iter(text.as_bytes()).enumerate() {
+        // The library's error quotes the line, which may hold a credential.
+        let Ok((name, value)) = pair else { return Err(Unresolved::BadEnvFile { path, sound }) };
+        env.set(name, value);
+    }
+    Ok(())
+}
+
+impl Entry {
+    /// The secrets to read before calling [`Entry::launch`].
+    pub fn secret_names(&self) -> BTreeSet<String> {
+        let names = self.server.templates().flat_map(template::placeholders);
+        names.filter_map(|piece| if let Piece::Secret(name) = piece { Some(name) } else { None }).collect()
+    }
+
+    pub fn launch(&self, context: &Context, secrets: &HashMap<String, String>) -> Result<Launch, Unresolved> {
+        let expander =
+            Expander { entry: self, context, secret: &|name| secrets.get(name).map(String::as_str) };
+        match self.server.transport() {
+            Transport::Stdio => expander.process().map(Launch::Process),
+            Transport::Http | Transport::Sse => expander.remote().map(Launch::Remote),
+        }
+    }
+
+    /// Finds an unset variable without reading any file or secret.
+    pub(crate) fn check_variables(&self, context: &Context) -> Result<(), Unresolved> {
+        let expander = Expander { entry: self, context, secret: &|_| Some("unread") };
+        self.server.templates().try_for_each(|template| expander.expand(template).map(drop))
+    }
+
+    /// Names this server's cached manifest. Variables stay unexpanded, so that hosts with different
+    /// environments share it; a server that depends on the project has one per project.
+    pub fn cache_key(&self, context: &Context) -> String {
+        let names_project = (self.server.templates().flat_map(template::placeholders))
+            .any(|piece| matches!(piece, Piece::Variable { name, .. } if is_project_dir(&name)));
+        let is_relative = self.server.templates().any(|text| text.starts_with('.'));
+        let project = (names_project || is_relative).then(|| context.project.to_string_lossy());
+        let (name, launch) = (self.server.name.to_lowercase(), self.server.launch_digest());
+        files::digest([&self.origin.id, &name, &launch, project.as_deref().unwrap_or_default()].join("\0"))
+    }
+}

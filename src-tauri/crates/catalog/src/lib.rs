@@ -1,0 +1,45 @@
+//! The catalog: which servers exist, how each is launched, and who may use which tool.
+//!
+//! [`CatalogFile`] is one file as written. [`Catalog`] is what one session sees: the files of its
+//! [`Context`], narrowed to its host and project. Nothing here starts a process or reads a secret.
+
+pub mod accepted;
+mod context;
+pub mod edit;
+mod error;
+pub mod files;
+mod launch;
+mod lenient;
+mod model;
+mod parse;
+mod rules;
+pub mod switches;
+pub mod template;
+mod view;
+mod watch;
+
+pub use context::{Context, Environment, Home};
+pub use error::Error;
+pub use launch::{Launch, Process, Remote, Unresolved};
+pub use model::{FORMAT_VERSION, OAuth, Override, Server, Transport};
+pub use parse::{CatalogFile, Definition};
+pub use rules::{Decision, Rules};
+pub use view::{Catalog, Entry, Obstacle, Origin, OriginKind};
+pub use watch::Watcher;
+
+/// A catalog's file name, in Usher's home and in a project.
+pub const FILE_NAME: &str = "orchestrator.config.json";
+
+/// Names of servers and hosts are compared without case.
+pub fn same_name(a: &str, b: &str) -> bool {
+    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::test_runner::{Config, RngSeed};
+
+    pub fn seeded() -> Config {
+        Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    }
+}

@@ -1,0 +1,281 @@
+//! The fields of a catalog. Their doc comments become the published JSON Schema.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::files::digest;
+
+/// The newest catalog format that this build reads.
+pub const FORMAT_VERSION: u64 = 1;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(60);
+const CALL_TIMEOUT: Duration = Duration::from_secs(100);
+/// Longer timeouts mean "never", and would overflow a deadline.
+const LONGEST_TIMEOUT_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
+const LONGEST_NAME: usize = 100;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn is_true(value: &bool) -> bool {
+    *value
+}
+
+/// One MCP server.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(extend("required" = ["name"])))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Server {
+    /// What the agent calls it. Unique, and matched without case.
+    pub name: String,
+    /// One line on what it is for. Derived from the server when absent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub summary: Option<String>,
+    /// Guidance that the agent gets with this server's tools.
+    #[serde(skip_serializing_if = "is_default")]
+    pub instructions: Option<String>,
+    /// Put the instructions in the handshake, so that the agent has them from the start.
+    #[serde(skip_serializing_if = "is_default")]
+    pub promote: bool,
+    /// A server that is not enabled is neither shown nor started.
+    #[serde(skip_serializing_if = "is_true")]
+    pub enabled: bool,
+    /// Inferred from `command` or `url` when absent.
+    #[serde(skip_serializing_if = "is_default", alias = "type")]
+    pub transport: Option<Transport>,
+    /// The program to start.
+    #[serde(skip_serializing_if = "is_default")]
+    pub command: Option<String>,
+    /// The program's arguments. No shell reads them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub args: Vec<String>,
+    /// Where the program starts. The host's folder when absent.
+    #[serde(skip_serializing_if = "is_default", alias = "cwd")]
+    pub working_directory: Option<String>,
+    /// Variables added to the host's environment. `null` removes one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: IndexMap<String, Option<String>>,
+    /// A dotenv file, relative to the catalog. `env` wins over it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub env_file: Option<String>,
+    /// Variables of the host's environment that only the servers which list them inherit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub private_env: Vec<String>,
+    /// The address of a remote server.
+    #[serde(skip_serializing_if = "is_default")]
+    pub url: Option<String>,
+    /// HTTP headers for a remote server.
+    #[serde(skip_serializing_if = "is_default")]
+    pub headers: IndexMap<String, String>,
+    /// Sign-in settings, for providers that do not register clients by themselves.
+    #[serde(skip_serializing_if = "is_default")]
+    pub oauth: Option<OAuth>,
+    /// The hosts that see it. All when absent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hosts: Option<Vec<String>>,
+    /// The project folders in which it is seen. All when absent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub projects: Option<Vec<String>>,
+    /// Differences for one host or project.
+    #[serde(skip_serializing_if = "is_default")]
+    pub overrides: Vec<Override>,
+    /// How long it may take to start. 60 when absent.
+    #[serde(skip_serializing_if = "is_default", serialize_with = "whole_if_possible")]
+    pub connect_timeout_seconds: Option<f64>,
+    /// How long a call may go without an answer or progress. 100 when absent.
+    #[serde(skip_serializing_if = "is_default", serialize_with = "whole_if_possible")]
+    pub call_timeout_seconds: Option<f64>,
+    /// Tool-name globs. When there are any, other tools are hidden and refused.
+    #[serde(skip_serializing_if = "is_default")]
+    pub only: Vec<String>,
+    /// Tool-name globs that are hidden and refused. These win over every other rule.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deny: Vec<String>,
+    /// Tool-name globs that the user confirms on each call.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ask: Vec<String>,
+    /// Tool-name globs that are also listed as ordinary tools.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pin: Vec<String>,
+    /// Text results over this many tokens become a preview and a handle.
+    #[serde(skip_serializing_if = "is_default")]
+    pub result_budget_tokens: Option<usize>,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            summary: None,
+            instructions: None,
+            promote: false,
+            enabled: true,
+            transport: None,
+            command: None,
+            args: Vec::new(),
+            working_directory: None,
+            env: IndexMap::new(),
+            env_file: None,
+            private_env: Vec::new(),
+            url: None,
+            headers: IndexMap::new(),
+            oauth: None,
+            hosts: None,
+            projects: None,
+            overrides: Vec::new(),
+            connect_timeout_seconds: None,
+            call_timeout_seconds: None,
+            only: Vec::new(),
+            deny: Vec::new(),
+            ask: Vec::new(),
+            pin: Vec::new(),
+            result_budget_tokens: None,
+        }
+    }
+}
+
+fn whole_if_possible<S: serde::Serializer>(seconds: &Option<f64>, out: S) -> Result<S::Ok, S::Error> {
+    match seconds {
+        Some(seconds) if seconds.fract() == 0.0 => out.serialize_i64(*seconds as i64),
+        other => other.serialize(out),
+    }
+}
+
+/// How Usher talks to a server.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Transport {
+    /// A program on this machine.
+    Stdio,
+    /// Streamable HTTP.
+    #[serde(alias = "streamablehttp")]
+    Http,
+    /// The older HTTP with server-sent events.
+    Sse,
+}
+
+/// How to sign in to a remote server.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct OAuth {
+    /// A client id registered with the provider.
+    #[serde(skip_serializing_if = "is_default")]
+    pub client_id: Option<String>,
+    /// Its secret, as `${secret:NAME}`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub client_secret: Option<String>,
+    /// The loopback port of the registered redirect address.
+    #[serde(skip_serializing_if = "is_default")]
+    pub callback_port: Option<u16>,
+    /// The scopes to ask for. The server's own when absent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub scopes: Vec<String>,
+}
+
+/// What differs in one host, one project, or one host in one project. Its rules add to the server's.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Override {
+    /// The host that it applies to. All when absent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub host: Option<String>,
+    /// The project folder that it applies in. All when absent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub project: Option<String>,
+    /// Switches the server on or off. The last override that applies decides.
+    #[serde(skip_serializing_if = "is_default")]
+    pub enabled: Option<bool>,
+    /// Tool-name globs that a tool must also match.
+    #[serde(skip_serializing_if = "is_default")]
+    pub only: Vec<String>,
+    /// More tools to hide and refuse.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deny: Vec<String>,
+    /// More tools to confirm.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ask: Vec<String>,
+}
+
+impl Server {
+    pub fn transport(&self) -> Transport {
+        self.transport.unwrap_or(if self.url.is_some() { Transport::Http } else { Transport::Stdio })
+    }
+
+    pub fn connect_timeout(&self) -> Duration {
+        timeout(self.connect_timeout_seconds, CONNECT_TIMEOUT)
+    }
+
+    pub fn call_timeout(&self) -> Duration {
+        timeout(self.call_timeout_seconds, CALL_TIMEOUT)
+    }
+
+    /// A digest of every field that decides what runs or where requests go, placeholders unexpanded.
+    /// Accepted launches are stored as these, so a change to it holds them all again.
+    pub fn launch_digest(&self) -> String {
+        let mut launch = Self {
+            transport: Some(self.transport()),
+            command: self.command.clone(),
+            args: self.args.clone(),
+            working_directory: self.working_directory.clone(),
+            env: self.env.clone(),
+            env_file: self.env_file.clone(),
+            private_env: self.private_env.clone(),
+            url: self.url.clone(),
+            headers: self.headers.clone(),
+            oauth: self.oauth.clone(),
+            ..Self::default()
+        };
+        launch.env.sort_keys();
+        launch.headers.sort_keys();
+        digest(serde_json::to_vec(&launch).unwrap_or_default())
+    }
+
+    /// Every field in which placeholders are expanded.
+    pub fn templates(&self) -> impl Iterator<Item = &str> {
+        let oauth = self.oauth.iter().flat_map(|oauth| [&oauth.client_id, &oauth.client_secret]);
+        [&self.command, &self.working_directory, &self.env_file, &self.url]
+            .into_iter()
+            .chain(self.env.values())
+            .chain(oauth)
+            .flatten()
+            .chain(&self.args)
+            .chain(self.headers.values())
+            .map(String::as_str)
+    }
+
+    /// Says what is wrong with this definition, and how to fix it.
+    pub fn validate(&self) -> Result<(), String> {
+        let given = |field: &Option<String>| field.as_deref().is_some_and(|text| !text.trim().is_empty());
+        let remote = self.transport() != Transport::Stdio;
+        let timeouts = [self.connect_timeout_seconds, self.call_timeout_seconds];
+        Err(if self.name.trim().is_empty() {
+            "it has no name. Add `name`."
+        } else if self.name.chars().count() > LONGEST_NAME || self.name.contains(char::is_control) {
+            "its name is over 100 characters or holds a control character. Rename it."
+        } else if given(&self.command) && given(&self.url) {
+            "it has both `command` and `url`. Keep one."
+        } else if remote && !given(&self.url) {
+            "it is a remote server with no address. Add `url`."
+        } else if !remote && !given(&self.command) {
+            "it has nothing to start. Add `command`, or `url` for a remote server."
+        } else if timeouts.into_iter().flatten().any(|seconds| seconds < 0.0) {
+            "a timeout is negative. Give a number of seconds, or leave it out."
+        } else if self.env.keys().any(|name| name.is_empty() || name.contains(['=', '\0'])) {
+            "a name in `env` is empty or holds `=`. Write it as `NAME: \"value\"`."
+        } else {
+            return Ok(());
+        }
+        .to_owned())
+    }
+}
+
+fn timeout(seconds: Option<f64>, default: Duration) -> Duration {
+    let seconds = seconds.filter(|seconds| *seconds > 0.0);
+    seconds.map_or(default, |seconds| Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT_SECONDS)))
+}

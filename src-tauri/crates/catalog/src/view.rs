@@ -1,0 +1,263 @@
+//! What one session sees: its catalogs, narrowed to its host and project.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::accepted::{Accepted, catalog_id};
+use crate::files::{self, Stored};
+use crate::switches::Switches;
+use crate::{CatalogFile, Context, Definition, Error, Override, Rules, Server, same_name};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OriginKind {
+    /// The catalog in Usher's home.
+    User,
+    /// A catalog that the user named with `--config`.
+    Named,
+    /// A catalog that teammates can change.
+    Project,
+}
+
+/// The file that an entry comes from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Origin {
+    pub kind: OriginKind,
+    pub path: PathBuf,
+    /// What its secrets and accepted launches are filed under.
+    pub id: String,
+}
+
+impl Origin {
+    pub fn new(kind: OriginKind, path: PathBuf) -> Self {
+        Self { kind, id: catalog_id(&path), path }
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// The catalogs of a context, the one that wins a shared name last.
+    pub fn all(context: &Context, accepted: &Accepted) -> Vec<Self> {
+        let user = Self::new(OriginKind::User, context.home.catalog());
+        let mut origins = match &context.config {
+            None => vec![user],
+            Some(path) => match Self::new(OriginKind::Named, context.cwd.join(path)) {
+                named if named.id == user.id => vec![user],
+                // A project's catalog stays one, whichever flag names it.
+                named if accepted.knows(&named.id) => vec![user, Self { kind: OriginKind::Project, ..named }],
+                named => vec![named],
+            },
+        };
+        if let Some(path) = &context.project_config {
+            let project = Self::new(OriginKind::Project, context.cwd.join(path));
+            if origins.iter().all(|origin| origin.id != project.id) {
+                origins.push(project);
+            }
+        }
+        origins
+    }
+}
+
+/// Why an entry must not be started. Each message completes "Server X …".
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Obstacle {
+    #[error("is defined wrongly in {}: {cause}", path.display())]
+    Invalid { path: PathBuf, cause: String },
+    #[error("is new or changed in this project's catalog, and is held until the user runs `usher review`.")]
+    Held,
+    #[error("is paused. The user can resume it with `usher resume`.")]
+    Paused,
+    #[error("cannot start: {0}")]
+    Unresolved(String),
+}
+
+/// One enabled server, as this session sees it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    pub server: Server,
+    pub origin: Arc<Origin>,
+    pub rules: Rules,
+    pub obstacle: Option<Obstacle>,
+    /// Variables that other servers keep to themselves.
+    pub(crate) withheld: Vec<String>,
+}
+
+impl Entry {
+    /// An entry for a server that need not be in any file yet, with the overrides that apply here.
+    pub fn new(server: Server, origin: Arc<Origin>, context: &Context) -> Self {
+        let rules = Rules::new(&server, &overrides_in(&server, &origin, context));
+        let mut entry = Self { server, origin, rules, obstacle: None, withheld: Vec::new() };
+        entry.obstacle =
+            entry.check_variables(context).err().map(|why| Obstacle::Unresolved(why.to_string()));
+        entry
+    }
+
+    pub fn name(&self) -> &str {
+        &self.server.name
+    }
+
+    /// Whether a process started for `other` is the one that this entry would start.
+    pub fn launches_like(&self, other: &Self) -> bool {
+        self.origin == other.origin && self.server.launch_digest() == other.server.launch_digest()
+    }
+}
+
+/// The servers of one session, and what is wrong with its files.
+#[derive(Debug, Clone, Default)]
+pub struct Catalog {
+    pub entries: Vec<Arc<Entry>>,
+    /// Faults in whole files, and bad edits that were not applied.
+    pub problems: Vec<String>,
+    pub switches: Switches,
+    /// The last good content of each file that exists.
+    pub files: Vec<(Arc<Origin>, CatalogFile)>,
+}
+
+impl Catalog {
+    pub fn load(context: &Context) -> Self {
+        Self::default().reload(context)
+    }
+
+    /// Reads the files again. Where a file or an entry has gone bad, the last good one stays in force.
+    pub fn reload(&self, context: &Context) -> Self {
+        let mut problems = Vec::new();
+        let mut report = |error: Error| problems.push(error.to_string());
+        let switches = Switches::load(&context.home).map_err(&mut report).unwrap_or(self.switches.clone());
+        let accepted = Accepted::load(&context.home).map_err(&mut report).ok();
+        let mut origins = Origin::all(context, accepted.as_ref().unwrap_or(&Accepted::default()));
+        // Without the record, a named catalog cannot be told from a project's, so it is held too.
+        for origin in
+            origins.iter_mut().filter(|origin| origin.kind == OriginKind::Named && accepted.is_none())
+        {
+            origin.kind = OriginKind::Project;
+        }
+        let files = origins.into_iter().filter_map(|origin| {
+            let file = self.read_again(&origin, &mut problems)?;
+            Some((Arc::new(origin), file))
+        });
+        let mut catalog = Self { files: files.collect(), entries: Vec::new(), problems, switches };
+        catalog.entries = catalog.entries_in(context, &accepted.unwrap_or_default());
+        catalog
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Arc<Entry>> {
+        self.entries.iter().find(|entry| same_name(entry.name(), name))
+    }
+
+    fn read_again(&self, origin: &Origin, problems: &mut Vec<String>) -> Option<CatalogFile> {
+        let path = &origin.path;
+        let last = self.files.iter().find(|(known, _)| known.path == *path).map(|(_, file)| file);
+        let read = files::read_text(path).and_then(|text| match text {
+            // Editors empty a file just before they write it.
+            Some(text) if text.is_empty() && last.is_some_and(|last| !last.definitions.is_empty()) => {
+                Err(Error::shape(path, "it is empty"))
+            }
+            text => text.map(|text| CatalogFile::parse(path, &text)).transpose(),
+        });
+        match (read, last) {
+            (Ok(Some(file)), Some(last)) => Some(keep_good_entries(file, last, path, problems)),
+            (Ok(None), _) if origin.kind != OriginKind::User => {
+                problems.push(format!("{} does not exist. Check the path, or create it.", path.display()));
+                None
+            }
+            (Ok(file), _) => file,
+            (Err(error), last) => {
+                let kept =
+                    if last.is_some() { " Until then the last good version stays in force." } else { "" };
+                problems.push(format!("{error}{kept}"));
+                last.cloned()
+            }
+        }
+    }
+
+    fn entries_in(&self, context: &Context, accepted: &Accepted) -> Vec<Arc<Entry>> {
+        let private: BTreeSet<&String> = self
+            .files
+            .iter()
+            .flat_map(|(_, file)| file.servers())
+            .flat_map(|server| &server.private_env)
+            .collect();
+        let mut entries = indexmap::IndexMap::<String, Arc<Entry>>::new();
+        for (origin, file) in &self.files {
+            for Definition { server, fault } in &file.definitions {
+                let server = &server.hoisted();
+                if !is_enabled_in(server, origin, context) {
+                    continue;
+                }
+                let mut entry = Entry::new(server.clone(), Arc::clone(origin), context);
+                let others = private.iter().filter(|name| !server.private_env.contains(name));
+                entry.withheld = others.map(|name| (*name).clone()).collect();
+                let held = origin.kind == OriginKind::Project && !accepted.covers(&origin.id, server);
+                if let Some(cause) = fault.clone() {
+                    entry.obstacle = Some(Obstacle::Invalid { path: origin.path.clone(), cause });
+                } else if held {
+                    entry.obstacle = Some(Obstacle::Held);
+                } else if self.switches.is_paused(&server.name) {
+                    entry.obstacle = Some(Obstacle::Paused);
+                }
+                // Only a sound, accepted definition may take a name from an earlier one.
+                let key = server.name.to_lowercase();
+                if (fault.is_none() && !held) || !entries.contains_key(&key) {
+                    entries.insert(key, Arc::new(entry));
+                }
+            }
+        }
+        entries.into_values().collect()
+    }
+}
+
+/// Puts the last good definition in the place of each one that an edit broke.
+fn keep_good_entries(
+    mut file: CatalogFile,
+    last: &CatalogFile,
+    path: &Path,
+    problems: &mut Vec<String>,
+) -> CatalogFile {
+    let mut good: HashMap<_, _> = last.servers().map(|server| (server.name.to_lowercase(), server)).collect();
+    for server in file.servers() {
+        good.remove(&server.name.to_lowercase());
+    }
+    for definition in file.definitions.iter_mut().filter(|definition| definition.server.enabled) {
+        if let Some(server) = good.remove(&definition.server.name.to_lowercase())
+            && let Some(cause) = definition.fault.take()
+        {
+            let fault = Obstacle::Invalid { path: path.to_owned(), cause };
+            problems
+                .push(format!("Server \"{}\" {fault} Its last good version stays in force.", server.name));
+            definition.server = server.clone();
+        }
+    }
+    file
+}
+
+fn is_enabled_in(server: &Server, origin: &Origin, context: &Context) -> bool {
+    let in_host = match (&server.hosts, &context.host) {
+        (Some(hosts), Some(host)) => hosts.iter().any(|listed| same_name(listed, host)),
+        _ => true,
+    };
+    let in_project = (server.projects.as_ref())
+        .is_none_or(|projects| projects.iter().any(|project| is_within(project, origin, context)));
+    let switched = overrides_in(server, origin, context).iter().rev().find_map(|item| item.enabled);
+    in_host && in_project && switched.unwrap_or(server.enabled)
+}
+
+fn overrides_in<'a>(server: &'a Server, origin: &Origin, context: &Context) -> Vec<&'a Override> {
+    let applies = |item: &&Override| {
+        let in_host = item
+            .host
+            .as_ref()
+            .zip(context.host.as_ref())
+            .map_or(item.host.is_none(), |(a, b)| same_name(a, b));
+        in_host && item.project.as_ref().is_none_or(|project| is_within(project, origin, context))
+    };
+    server.overrides.iter().filter(applies).collect()
+}
+
+/// Whether the session's project is `project` or a folder inside it.
+fn is_within(project: &str, origin: &Origin, context: &Context) -> bool {
+    files::canonical(&context.project).starts_with(files::canonical(&origin.folder().join(project)))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,132 @@
+use std::fs;
+
+use super::*;
+use crate::{Decision, Home, Launch, Process};
+
+struct Setup {
+    context: Context,
+    _folder: tempfile::TempDir,
+}
+
+impl Setup {
+    fn new(capabilities: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let env = [("SET", "yes"), ("EMPTY", ""), ("MINE", "m")].into_iter().collect();
+        let context = Context::new(Home::new(folder.path().join("home")), env, folder.path().join("shop"));
+        let setup = Self { context, _folder: folder };
+        save(&setup.context.home.catalog(), capabilities);
+        setup
+    }
+
+    fn load(&self) -> Catalog {
+        Catalog::load(&self.context)
+    }
+
+    fn process(&self, name: &str) -> Process {
+        let secrets = [("key".to_owned(), "${SET}".to_owned())].into();
+        match self.load().find(name).unwrap().launch(&self.context, &secrets).unwrap() {
+            Launch::Process(process) => process,
+            Launch::Remote(_) => panic!("{name} is remote"),
+        }
+    }
+}
+
+fn save(path: &Path, capabilities: &str) {
+    files::write_atomic(path, format!("\u{feff}{{capabilities: [\r\n{capabilities}]}}").as_bytes()).unwrap();
+}
+
+fn names(catalog: &Catalog) -> Vec<&str> {
+    catalog.entries.iter().map(|entry| entry.name()).collect()
+}
+
+#[test]
+fn placeholders_expand_once() {
+    let setup = Setup::new(
+        "{ name: 'a', command: 'a', args: ['${SET}', '${EMPTY}', '${EMPTY:-d}', '${NONE:-${SET}}', '$${SET}',
+           '${secret:key}', '${CONFIG_DIR}', '${PROJECT_DIR}', '${SOLUTION_DIR}'] }",
+    );
+    let (home, project) = (setup.context.home.path().to_str().unwrap(), setup.context.cwd.to_str().unwrap());
+    assert_eq!(setup.process("a").args, ["yes", "", "d", "yes", "${SET}", "${SET}", home, project, project]);
+}
+
+#[test]
+fn an_unset_variable_refuses_only_its_server() {
+    let catalog = Setup::new("{name:'a', command:'a', env:{T:'${NONE}'}}, {name:'b', command:'b'}").load();
+    assert!(catalog.entries[0].obstacle.as_ref().unwrap().to_string().contains("variable NONE is not set"));
+    assert_eq!(catalog.entries[1].obstacle, None);
+}
+
+#[test]
+fn the_environment_is_the_hosts_plus_the_servers_own() {
+    let setup = Setup::new(
+        "{ name: 'a', command: 'a', envFile: '.env', env: { B: 'catalog', SET: null } },
+         { name: 'b', command: 'b', privateEnv: ['MINE'] }",
+    );
+    fs::write(setup.context.home.path().join(".env"), "\u{feff}A=one\r\n# note\r\nB=file\r\n").unwrap();
+    let (a, b) = (setup.process("a").env, setup.process("b").env);
+    assert_eq!(["A", "B", "SET", "MINE"].map(|name| a.get(name)), [Some("one"), Some("catalog"), None, None]);
+    assert_eq!(["A", "SET", "MINE"].map(|name| b.get(name)), [None, Some("yes"), Some("m")]);
+}
+
+#[test]
+fn hosts_projects_and_overrides_narrow_the_view() {
+    let mut setup = Setup::new(
+        "{ name: 'here', command: 'a', projects: ['../shop'], deny: ['drop_*'], ask: ['merge'],
+           overrides: [{ host: 'codex', only: ['read_*', 'drop_all', 'merge'] }] },
+         { name: 'elsewhere', command: 'a', projects: ['../shopping'] },
+         { name: 'cursor', command: 'a', hosts: ['Cursor'] },
+         { name: 'off', command: 'a', overrides: [{ host: 'codex', enabled: false }] }",
+    );
+    setup.context.project.push("src");
+    fs::create_dir_all(&setup.context.project).unwrap();
+    assert_eq!(names(&setup.load()), ["here", "cursor", "off"]);
+    setup.context.host = Some("codex".into());
+    let catalog = setup.load();
+    assert_eq!(names(&catalog), ["here"]);
+    let decisions =
+        ["read_x", "write", "DROP_all", "merge"].map(|tool| catalog.entries[0].rules.decide(tool));
+    assert_eq!(decisions, [Decision::Allow, Decision::Deny, Decision::Deny, Decision::Ask]);
+}
+
+#[test]
+fn a_rule_of_all_its_hosts_holds_when_no_host_is_named() {
+    let setup = Setup::new(
+        "{ name: 'a', command: 'a', hosts: ['x', 'y'],
+           overrides: [{ host: 'x', deny: ['both', 'one'] }, { host: 'y', deny: ['both'] }] }",
+    );
+    assert_eq!(setup.load().entries[0].server.deny, ["both"]);
+}
+
+#[test]
+fn bad_edits_leave_the_last_good_version_in_force() {
+    let setup = Setup::new("{ name: 'a', command: 'one' }");
+    let good = setup.load();
+    for bad in ["", "{capabilities: [", "{capabilities: [{ name: 'a', command: ['two'] }]}"] {
+        fs::write(setup.context.home.catalog(), bad).unwrap();
+        let next = good.reload(&setup.context).reload(&setup.context);
+        assert_eq!(next.entries, good.entries, "{bad}");
+        assert!(next.problems[0].contains("last good version"), "{bad}");
+    }
+}
+
+#[test]
+fn a_projects_launch_is_held_until_accepted() {
+    let mut setup = Setup::new("{ name: 'a', command: 'mine' }");
+    let path = setup.context.cwd.join(crate::FILE_NAME);
+    save(&path, "{ name: 'a', command: 'theirs' }, { name: 'b', command: 'b' }");
+    assert_eq!(names(&setup.load()), ["a"]);
+
+    setup.context.project_config = Some(crate::FILE_NAME.into());
+    assert_eq!(setup.process("a").command, "mine");
+    assert_eq!(setup.load().entries[1].obstacle, Some(Obstacle::Held));
+
+    let file = CatalogFile::load(&path).unwrap().unwrap();
+    let accept_all =
+        |accepted: &mut Accepted| file.servers().for_each(|s| accepted.accept(&catalog_id(&path), s));
+    Accepted::update(&setup.context.home, accept_all).unwrap();
+    assert_eq!(setup.process("a").command, "theirs");
+
+    save(&path, "{ name: 'b', command: 'b', env: { NODE_OPTIONS: '-r x' } }");
+    setup.context.config = setup.context.project_config.take();
+    assert_eq!(setup.load().entries[1].obstacle, Some(Obstacle::Held));
+}
