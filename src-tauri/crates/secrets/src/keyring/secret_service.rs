@@ -1,0 +1,125 @@
+//! The freedesktop Secret Service: GNOME Keyring, KWallet, KeePassXC.
+//!
+//! The `keyring` crate's own store always takes the bus from the environment, which some hosts
+//! strip, so this talks to the service directly.
+
+use std::collections::HashMap;
+
+use secret_service::{
+    EncryptionType,
+    blocking::{Collection, Item, SecretService},
+};
+
+use super::{Entries, SERVICE};
+use crate::Error;
+
+pub(super) struct Connection {
+    service: SecretService<'static>,
+    bus: String,
+}
+
+impl Connection {
+    pub fn open(last_bus: Option<&str>) -> Result<Self, Error> {
+        let named = std::env::var("DBUS_SESSION_BUS_ADDRESS").ok().filter(|bus| !bus.is_empty());
+        if let Some(bus) = named {
+            return Self::connect(bus);
+        }
+        match last_bus.map(|bus| Self::connect(bus.to_owned())) {
+            None | Some(Err(Error::Unreachable(_))) => {
+                Self::connect(zbus::Address::session().map_err(unreachable)?.to_string())
+            }
+            Some(outcome) => outcome,
+        }
+    }
+
+    fn connect(bus: String) -> Result<Self, Error> {
+        let connection =
+            zbus::block_on(zbus::connection::Builder::address(bus.as_str()).build()).map_err(unreachable)?;
+        let service =
+            SecretService::connect_with_existing(EncryptionType::Dh, connection).map_err(translate)?;
+        Ok(Self { service, bus })
+    }
+
+    pub fn bus(&self) -> Option<String> {
+        Some(self.bus.clone())
+    }
+
+    fn find(&self, account: &str) -> Result<Option<Item<'_>>, Error> {
+        let search = || self.service.search_items(attributes(account)).map_err(translate);
+        let mut found = search()?;
+        if found.unlocked.is_empty() && found.locked.is_empty() {
+            // Some providers hide the items of a locked collection, which must not pass for absence.
+            match self.service.get_default_collection() {
+                Ok(collection) if unlock(&collection)? => found = search()?,
+                Ok(_) | Err(secret_service::Error::NoResult) => {}
+                Err(error) => return Err(translate(error)),
+            }
+        }
+        if let Some(item) = found.unlocked.pop() {
+            return Ok(Some(item));
+        }
+        let Some(item) = found.locked.pop() else { return Ok(None) };
+        item.unlock().map_err(|_| Error::Locked)?;
+        item.ensure_unlocked().map_err(translate)?;
+        Ok(Some(item))
+    }
+}
+
+impl Entries for Connection {
+    const MAX_BYTES: usize = usize::MAX;
+
+    fn read(&self, account: &str) -> Result<Option<Vec<u8>>, Error> {
+        self.find(account)?.map(|item| item.get_secret().map_err(translate)).transpose()
+    }
+
+    fn write(&self, account: &str, bytes: &[u8]) -> Result<(), Error> {
+        if let Some(item) = self.find(account)? {
+            return item.set_secret(bytes, "text/plain").map_err(translate);
+        }
+        let collection = match self.service.get_default_collection() {
+            Err(secret_service::Error::NoResult) => self
+                .service
+                .create_collection("Default keyring", "default")
+                .map_err(|_| Error::NoDefaultKeyring)?,
+            other => other.map_err(translate)?,
+        };
+        let label = format!("{SERVICE} {account}");
+        collection.create_item(&label, attributes(account), bytes, true, "text/plain").map_err(translate)?;
+        Ok(())
+    }
+
+    fn delete(&self, account: &str) -> Result<(), Error> {
+        self.find(account)?.map_or(Ok(()), |item| item.delete().map_err(translate))
+    }
+}
+
+/// Returns whether the collection was locked.
+fn unlock(collection: &Collection<'_>) -> Result<bool, Error> {
+    if !collection.is_locked().map_err(translate)? {
+        return Ok(false);
+    }
+    collection.unlock().map_err(|_| Error::Locked)?;
+    collection.ensure_unlocked().map_err(translate)?;
+    Ok(true)
+}
+
+fn attributes(account: &str) -> HashMap<&str, &str> {
+    HashMap::from([("service", SERVICE), ("username", account)])
+}
+
+fn unreachable(error: zbus::Error) -> Error {
+    Error::Unreachable(format!("no D-Bus session: {error}"))
+}
+
+fn translate(error: secret_service::Error) -> Error {
+    use secret_service::Error::{Locked, Prompt, PromptDisconnected, Unavailable, Zbus, ZbusFdo};
+    let no_provider = || Error::Unreachable("no keyring service is running".to_owned());
+    match error {
+        Locked | Prompt | PromptDisconnected => Error::Locked,
+        Unavailable | ZbusFdo(zbus::fdo::Error::ServiceUnknown(_)) => no_provider(),
+        Zbus(zbus::Error::MethodError(name, ..)) if name == "org.freedesktop.DBus.Error.ServiceUnknown" => {
+            no_provider()
+        }
+        other => Error::Keyring(other.to_string()),
+    }
+}

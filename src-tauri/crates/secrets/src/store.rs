@@ -1,0 +1,209 @@
+//! The store: picks the backend, orders writers and bounds every wait.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, mpsc},
+    thread,
+    time::Duration,
+};
+
+use crate::{
+    Backend, Error, FORMAT_VERSION, Scope, Secret, Values, choice::Choice, disk, file, keyring::Keyring,
+};
+
+/// Long enough to type a keyring's password, and shorter than hosts wait for a call.
+const TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_VALUE_BYTES: usize = 256 * 1024;
+const MAX_NAME_BYTES: usize = 512;
+
+/// The secrets of one `USHER_HOME`. Methods block for up to 20 seconds; call them from a blocking thread.
+#[derive(Clone, Debug)]
+pub struct Store {
+    home: Arc<Path>,
+    requested: Arc<str>,
+}
+
+enum Vault {
+    Keyring(Box<Keyring>),
+    File(Arc<Path>),
+}
+
+impl Store {
+    /// `choice` is the value of `USHER_SECRETS`. Nothing is touched until the first use.
+    pub fn new(usher_home: &Path, choice: Option<&str>) -> Self {
+        Self { home: usher_home.into(), requested: choice.unwrap_or_default().into() }
+    }
+
+    pub fn get(&self, scope: &Scope, name: &str) -> Result<Option<Secret>, Error> {
+        Ok(self.load(scope)?.remove(name).map(Secret::from))
+    }
+
+    /// Every secret of a scope, by name, for the price of one [`get`](Self::get).
+    pub fn get_all(&self, scope: &Scope) -> Result<Vec<(String, Secret)>, Error> {
+        Ok(self.load(scope)?.into_iter().map(|(name, value)| (name, value.into())).collect())
+    }
+
+    /// The names in a scope, sorted.
+    pub fn list(&self, scope: &Scope) -> Result<Vec<String>, Error> {
+        Ok(self.load(scope)?.into_keys().collect())
+    }
+
+    pub fn set(&self, scope: &Scope, name: &str, value: &Secret) -> Result<(), Error> {
+        self.set_all(scope, &[(name.to_owned(), value.clone())])
+    }
+
+    /// Stores all of the secrets or none.
+    pub fn set_all(&self, scope: &Scope, secrets: &[(String, Secret)]) -> Result<(), Error> {
+        for (name, value) in secrets {
+            Self::check_name(name)?;
+            if value.expose().len() > MAX_VALUE_BYTES {
+                return Err(Error::TooLong { name: name.clone(), limit: MAX_VALUE_BYTES });
+            }
+        }
+        if secrets.is_empty() {
+            return Ok(());
+        }
+        let added: Values =
+            secrets.iter().map(|(name, value)| (name.clone(), value.expose().to_owned())).collect();
+        self.update(scope, |values| values.extend(added)).map(drop)
+    }
+
+    /// Returns whether there was such a secret.
+    pub fn remove(&self, scope: &Scope, name: &str) -> Result<bool, Error> {
+        let name = name.to_owned();
+        self.update(scope, move |values| drop(values.remove(&name)))
+    }
+
+    /// Where secrets are kept, or would be if one were stored now.
+    pub fn backend(&self) -> Result<Backend, Error> {
+        self.bounded(|store| Ok(store.open()?.backend()))
+    }
+
+    /// Where the file store keeps its secrets.
+    pub fn file_path(&self) -> PathBuf {
+        file::path(&self.home)
+    }
+
+    /// After a write that fell back to the file store, the sentence that tells the user. It is
+    /// given once per `USHER_HOME`, so whoever takes it must show it.
+    pub fn take_notice(&self) -> Option<String> {
+        let choice = Choice::read(&self.home).ok().flatten().filter(|choice| choice.notice_due)?;
+        // If this fails the notice is merely repeated.
+        let _ = Choice { notice_due: false, ..choice }.write(&self.home);
+        Some(format!(
+            "This system has no keyring, so secrets are kept in {}, which only you can read.",
+            self.file_path().display()
+        ))
+    }
+
+    /// Refuses a name that `${secret:NAME}` could not spell, or that is a pasted `NAME=value`.
+    pub fn check_name(name: &str) -> Result<(), Error> {
+        let unfit = |c: char| c.is_control() || "{}=".contains(c);
+        if name.is_empty() || name.len() > MAX_NAME_BYTES || name.trim() != name || name.contains(unfit) {
+            // What follows `=` is probably the value.
+            let shown = name.split_inclusive('=').next().unwrap_or_default();
+            return Err(Error::BadName(shown.chars().take(60).collect()));
+        }
+        Ok(())
+    }
+
+    fn load(&self, scope: &Scope) -> Result<Values, Error> {
+        let scope = scope.clone();
+        self.bounded(move |store| store.open()?.load(&scope))
+    }
+
+    /// Returns whether `change` changed anything.
+    fn update(
+        &self,
+        scope: &Scope,
+        change: impl FnOnce(&mut Values) + Send + 'static,
+    ) -> Result<bool, Error> {
+        let scope = scope.clone();
+        self.bounded(move |store| {
+            let _lock = disk::lock(&store.home)?;
+            let vault = store.open()?;
+            let before = vault.load(&scope)?;
+            let mut after = before.clone();
+            change(&mut after);
+            let changed = after != before;
+            let holds_secrets = !after.is_empty();
+            if changed {
+                vault.save(&scope, after)?;
+            }
+            if holds_secrets && Choice::read(&store.home)?.is_none() {
+                store.record(&vault)?;
+            }
+            Ok(changed)
+        })
+    }
+
+    fn record(&self, vault: &Vault) -> Result<(), Error> {
+        let backend = vault.backend();
+        let notice_due = backend == Backend::File && Backend::requested(&self.requested)?.is_none();
+        Choice { version: FORMAT_VERSION, backend, bus: vault.bus(), notice_due }.write(&self.home)
+    }
+
+    fn open(&self) -> Result<Vault, Error> {
+        let recorded = Choice::read(&self.home)?;
+        let wanted = Backend::requested(&self.requested)?.or(recorded.as_ref().map(|choice| choice.backend));
+        if wanted == Some(Backend::File) {
+            return Ok(Vault::File(self.home.clone()));
+        }
+        let last_bus = recorded.as_ref().and_then(|choice| choice.bus.as_deref());
+        let vault = match Keyring::open(&self.home, last_bus) {
+            Ok(keyring) => Vault::Keyring(Box::new(keyring)),
+            Err(Error::Unreachable(_)) if wanted.is_none() => return Ok(Vault::File(self.home.clone())),
+            Err(error) => return Err(error),
+        };
+        if let Some(choice) = recorded.filter(|choice| choice.bus != vault.bus()) {
+            // A relay in a read-only sandbox must still get its secrets.
+            let _ = Choice { bus: vault.bus(), ..choice }.write(&self.home);
+        }
+        Ok(vault)
+    }
+
+    /// A keyring blocks for as long as its dialog is open and cannot be interrupted, so the work
+    /// runs on a thread that can be left behind.
+    fn bounded<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let (sender, receiver) = mpsc::sync_channel(1);
+        let store = self.clone();
+        thread::Builder::new()
+            .name("secrets".to_owned())
+            .spawn(move || drop(sender.send(work(&store))))
+            .map_err(disk::io_error(&self.home))?;
+        receiver.recv_timeout(TIMEOUT).unwrap_or(Err(Error::TimedOut(TIMEOUT)))
+    }
+}
+
+impl Vault {
+    fn backend(&self) -> Backend {
+        match self {
+            Self::Keyring(_) => Backend::Keyring,
+            Self::File(_) => Backend::File,
+        }
+    }
+
+    fn bus(&self) -> Option<String> {
+        match self {
+            Self::Keyring(keyring) => keyring.bus(),
+            Self::File(_) => None,
+        }
+    }
+
+    fn load(&self, scope: &Scope) -> Result<Values, Error> {
+        match self {
+            Self::Keyring(keyring) => keyring.load(scope),
+            Self::File(home) => file::load(home, scope),
+        }
+    }
+
+    fn save(&self, scope: &Scope, values: Values) -> Result<(), Error> {
+        match self {
+            Self::Keyring(keyring) => keyring.save(scope, values),
+            Self::File(home) => file::save(home, scope, values),
+        }
+    }
+}
