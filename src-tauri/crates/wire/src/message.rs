@@ -1,0 +1,181 @@
+//! The JSON-RPC envelope.
+
+use bytes::Bytes;
+use bytestring::ByteString;
+
+use crate::raw::on_one_line;
+use crate::{Object, Raw};
+
+/// A response's `result`, or its `error`.
+pub type Outcome = Result<Raw, Raw>;
+
+/// Error codes of JSON-RPC and MCP.
+pub mod code {
+    pub const PARSE: i64 = -32700;
+    pub const INVALID_REQUEST: i64 = -32600;
+    pub const METHOD_NOT_FOUND: i64 = -32601;
+    pub const INVALID_PARAMS: i64 = -32602;
+    pub const INTERNAL: i64 = -32603;
+    /// Before 2026-07-28; since then it is `INVALID_PARAMS`.
+    pub const RESOURCE_NOT_FOUND: i64 = -32002;
+    pub const MISSING_CAPABILITY: i64 = -32021;
+    pub const UNSUPPORTED_VERSION: i64 = -32022;
+    pub const URL_ELICITATION_REQUIRED: i64 = -32042;
+
+    /// The code of an `error` member.
+    pub fn of(error: &crate::Raw) -> Option<i64> {
+        error.get("code")?.decode().ok()
+    }
+}
+
+/// An `error` member.
+pub fn error(code: i64, message: impl AsRef<str>) -> Raw {
+    Object::new().with("code", Raw::of(&code)).with("message", message.as_ref()).into()
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Message {
+    Request { id: Raw, method: String, params: Option<Raw> },
+    Notification { method: String, params: Option<Raw> },
+    Response { id: Raw, outcome: Outcome },
+}
+
+/// A line that is not a message.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
+pub struct Malformed {
+    /// Its id, if it claims to be JSON-RPC and the id came before the fault. Whoever waits on that id
+    /// can then be told at once.
+    pub id: Option<Raw>,
+    pub code: i64,
+    pub cause: String,
+}
+
+impl Message {
+    /// Reads one frame: a message, or a batch of them as 2025-03-26 allows. Bytes that are not UTF-8
+    /// become U+FFFD, as they do in the official SDKs.
+    pub fn parse(frame: Bytes) -> impl Iterator<Item = Result<Self, Malformed>> + use<> {
+        let text = ByteString::try_from(frame.clone())
+            .unwrap_or_else(|_| String::from_utf8_lossy(&frame).into_owned().into());
+        let text = on_one_line(text.slice_ref(text.trim_start_matches('\u{feff}').trim_ascii()));
+        let batch = text.starts_with('[').then(|| Raw::parse(&*text).ok()?.items()).flatten();
+        let single = batch.is_none().then_some(text);
+        let batch = batch.into_iter().flatten().map(|item| item.as_str().into());
+        single.into_iter().chain(batch).map(|text| Self::parse_one(&text))
+    }
+
+    fn parse_one(text: &ByteString) -> Result<Self, Malformed> {
+        let malformed = |members: &Object, code, cause| Malformed {
+            id: members.get("jsonrpc").and(members.get("id")).cloned(),
+            code,
+            cause,
+        };
+        let members = Object::split(text).map_err(|(before, error)| match error.is_data() {
+            true => malformed(&before, code::INVALID_REQUEST, "a message must be an object".into()),
+            false => malformed(&before, code::PARSE, format!("not valid JSON: {error}")),
+        })?;
+        let given = |key| members.get(key).filter(|value| !value.is_null()).cloned();
+        let params = given("params");
+        match (members.text("method"), given("id")) {
+            (Some(method), Some(id)) => Ok(Self::Request { id, method: method.into_owned(), params }),
+            (Some(method), None) => Ok(Self::Notification { method: method.into_owned(), params }),
+            (None, id) => match given("error").map(Err).or_else(|| members.get("result").cloned().map(Ok)) {
+                Some(outcome) => Ok(Self::Response { id: id.unwrap_or(Raw::NULL), outcome }),
+                None => Err(malformed(&members, code::INVALID_REQUEST, "no method, result or error".into())),
+            },
+        }
+    }
+
+    pub fn notification(method: &str, params: impl Into<Option<Raw>>) -> Self {
+        Self::Notification { method: method.to_owned(), params: params.into() }
+    }
+
+    /// Writes everything up to the payload, and returns the payload. A `}` must follow it.
+    pub(crate) fn write_head(&self, out: &mut impl std::fmt::Write) -> Option<&Raw> {
+        let (id, method, payload) = match self {
+            Self::Request { id, method, params } => {
+                (Some(id), Some(method), params.as_ref().map(|p| ("params", p)))
+            }
+            Self::Notification { method, params } => {
+                (None, Some(method), params.as_ref().map(|p| ("params", p)))
+            }
+            Self::Response { id, outcome: Ok(result) } => (Some(id), None, Some(("result", result))),
+            Self::Response { id, outcome: Err(error) } => (Some(id), None, Some(("error", error))),
+        };
+        // Writing to memory cannot fail.
+        let _ = out.write_str(r#"{"jsonrpc":"2.0""#);
+        let _ = id.map(|id| write!(out, r#","id":{id}"#));
+        let _ = method.map(|method| write!(out, r#","method":{}"#, Raw::of(method)));
+        let _ = payload.map(|(key, _)| write!(out, r#","{key}":"#));
+        payload.map(|(_, payload)| payload)
+    }
+
+    /// The message as JSON on one line, without a line end.
+    pub fn encode(&self) -> String {
+        let mut text = String::new();
+        let payload = self.write_head(&mut text);
+        text.extend([payload.map_or("", Raw::as_str), "}"]);
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn parse(line: impl AsRef<[u8]>) -> Vec<Result<Message, Malformed>> {
+        Message::parse(Bytes::copy_from_slice(line.as_ref())).collect()
+    }
+
+    #[test]
+    fn a_broken_reply_still_names_its_request() {
+        let id = |line| parse(line).remove(0).unwrap_err().id;
+        assert_eq!(id(r#"{"jsonrpc":"2.0","id":7,"result":{"x":NaN}}"#), Some(Raw::of(&7)));
+        assert_eq!(id(r#"{"level":"info","id":7}"#), None);
+        assert_eq!(id("[info] ready"), None);
+    }
+
+    #[test]
+    fn reads_batches_boms_and_bad_bytes() {
+        assert_eq!(parse(r#"[{"id":1,"method":"a"},{"method":"b"}]"#).into_iter().flatten().count(), 2);
+        let reply = Message::Response { id: Raw::of(&1), outcome: Ok("\u{fffd}".into()) };
+        assert_eq!(parse(b"\xef\xbb\xbf{\"id\":1,\"error\":null,\"result\":\"\xff\"}\r"), [Ok(reply)]);
+    }
+
+    #[test]
+    fn deep_nesting_passes_without_recursion() {
+        let line =
+            format!(r#"{{"jsonrpc":"2.0","id":1,"result":{}{}}}"#, "[".repeat(200_000), "]".repeat(200_000));
+        assert!(parse(&line)[0].as_ref().unwrap().encode() == line);
+    }
+
+    fn payload() -> impl Strategy<Value = String> {
+        let leaf = r#"-?[1-9][0-9]{0,30}(\.[0-9]{1,3}0)?(e400)?|true|"(é|\\n|\\ud83d|\\"|\}|,)*""#;
+        leaf.prop_recursive(4, 24, 3, |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..3)
+                    .prop_map(|items| format!("[{}]", items.join(" ,"))),
+                (inner.clone(), inner).prop_map(|(a, b)| format!(r#"{{"z": {a},"id":{b}}}"#)),
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn payloads_pass_byte_for_byte(payload in payload(), key in r#""result"|"error"|"method":"m","params""#) {
+            let line = format!(r#"{{"jsonrpc":"2.0","id":"a",{key}:{payload}}}"#);
+            prop_assert_eq!(parse(&line)[0].as_ref().unwrap().encode(), line);
+        }
+
+        #[test]
+        fn a_cut_line_is_never_a_message(payload in payload(), cut: prop::sample::Index) {
+            let line = format!(r#"{{"jsonrpc":"2.0","id":1,"result":{payload}}}"#).into_bytes();
+            prop_assert!(parse(&line[..cut.index(line.len())])[0].is_err());
+        }
+    }
+}
