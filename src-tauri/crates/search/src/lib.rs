@@ -1,19 +1,24 @@
 //! Finds the tool that an agent needs, and shows it in few tokens.
 //!
 //! [`Ranker`] ranks any documents made of weighted fields. [`Index`] applies it to tools, and
-//! [`render`] writes the answers. Nothing here depends on another Usher crate.
+//! [`render`] writes the answers. With the model in [`encoder`] and the vectors in a
+//! [`VectorCache`], an index also ranks by meaning.
 
 mod index;
+mod meaning;
 mod nearest;
 mod ranker;
 pub mod render;
 mod summary;
+mod vectors;
 mod words;
 
 pub use index::{Hit, Index};
 pub use nearest::nearest;
-pub use ranker::{Field, Ranker};
+pub use ranker::{Field, Ranker, Ranking};
 pub use summary::summarize;
+pub use usher_encoder as encoder;
+pub use vectors::VectorCache;
 
 /// A tool as its server lists it.
 #[derive(Clone, Copy, Debug, Default)]

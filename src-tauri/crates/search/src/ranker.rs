@@ -1,6 +1,6 @@
 //! BM25F over documents made of weighted fields.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::words::{each_word, is_filler, is_unspaced, stem};
 
@@ -33,6 +33,26 @@ pub struct Ranker {
     words: Vec<(Box<str>, u32)>,
     stems: HashMap<Box<str>, u32>,
     postings: Vec<Box<[Posting]>>,
+}
+
+/// How a query's words met the documents.
+pub struct Ranking {
+    /// Each document's BM25 score; zero where no word matches.
+    pub scores: Vec<f32>,
+    /// The share of the query's words that some document has.
+    pub found_share: f32,
+    typos: Vec<(String, String)>,
+}
+
+impl Ranking {
+    /// `query` with each typo followed by the word that it was taken for.
+    pub(crate) fn respell(&self, query: &str) -> String {
+        let mend = |word: &str| match self.typos.iter().find(|(typo, _)| typo.eq_ignore_ascii_case(word)) {
+            Some((_, meant)) => format!("{word} {meant}"),
+            None => word.to_owned(),
+        };
+        query.split_whitespace().map(mend).collect::<Vec<_>>().join(" ")
+    }
 }
 
 #[derive(Default)]
@@ -73,21 +93,28 @@ impl Ranker {
         });
 
         let mut postings = vec![Vec::<Posting>::new(); vocabulary.stems.len()];
+        // A term is as common as the fields it is in are weighty, so that text which many documents
+        // share, such as their server's summary, does not make a telling word look common.
+        let mut holders = vec![0.0; postings.len()];
+        let mut heaviest_first: [usize; N] = std::array::from_fn(|field| field);
+        heaviest_first.sort_by(|&a, &b| fields[b].weight.total_cmp(&fields[a].weight));
         for (document, texts) in (0..).zip(&documents) {
-            for ((terms, field), usual) in texts.iter().zip(fields).zip(usual_length) {
+            for (terms, field, usual) in heaviest_first.map(|at| (&texts[at], fields[at], usual_length[at])) {
                 let dilution = 1.0 - LENGTH_PENALTY + LENGTH_PENALTY * terms.len() as f32 / usual;
                 let score = field.weight / dilution;
                 for &term in terms {
                     let list = &mut postings[term as usize];
                     match list.last_mut() {
                         Some(last) if last.document == document => last.score += score,
-                        _ => list.push(Posting { document, score }),
+                        _ => {
+                            list.push(Posting { document, score });
+                            holders[term as usize] += field.weight.min(1.0);
+                        }
                     }
                 }
             }
         }
-        for list in &mut postings {
-            let holders = list.len() as f32;
+        for (list, holders) in postings.iter_mut().zip(holders) {
             let rarity = ((documents.len() as f32 - holders + 0.5) / (holders + 0.5)).ln_1p();
             for posting in list {
                 posting.score = rarity * posting.score / (SATURATION + posting.score);
@@ -100,37 +127,47 @@ impl Ranker {
         Self { documents: documents.len(), words, stems: vocabulary.stems, postings }
     }
 
-    /// Each document's score for `query`; zero where no word matches.
-    pub fn scores(&self, query: &str) -> Vec<f32> {
-        let mut terms: Vec<(u32, f32)> = Vec::new();
-        let mut words = 0;
+    /// Scores every document. A word that `is_word` vouches for is not taken for a typo.
+    pub fn rank(&self, query: &str, is_word: impl Fn(&str) -> bool) -> Ranking {
+        let mut weights: BTreeMap<u32, f32> = BTreeMap::new();
+        let (mut words, mut found, mut guessed, mut typos) = (0, 0, 0, Vec::new());
         each_word(query, |word| {
-            words += 1;
-            if words > MAX_QUERY_WORDS || is_filler(word) || word.len() > MAX_WORD_BYTES {
+            if words == MAX_QUERY_WORDS || is_filler(word) || word.len() > MAX_WORD_BYTES {
                 return;
             }
-            match self.stems.get(stem(word).as_str()) {
-                Some(&term) => terms.push((term, 1.0)),
-                None => terms.extend(self.guess(word).map(|(_, term)| (term, GUESS_WEIGHT))),
+            words += 1;
+            if let Some(&term) = self.stems.get(stem(word).as_str()) {
+                found += 1;
+                *weights.entry(term).or_default() += 1.0;
+            } else if let Some((meant, term)) = self.guess(word, !is_word(word)) {
+                guessed += 1;
+                *weights.entry(term).or_default() += GUESS_WEIGHT * GUESS_WEIGHT;
+                typos.extend((!is_word(word)).then(|| (word.to_owned(), meant.to_owned())));
             }
         });
-        terms.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-        terms.dedup_by_key(|(term, _)| *term);
+        // Among unknown words, one that resembles a known word is a coincidence.
+        if found == 0 && 2 * guessed <= words {
+            weights.clear();
+            typos.clear();
+            guessed = 0;
+        }
 
         let mut scores = vec![0.0; self.documents];
-        for (term, weight) in terms {
+        for (term, weight) in weights {
+            // Each repeat of a word in the query adds less than the last.
+            let weight = weight.sqrt();
             for posting in &self.postings[term as usize] {
                 scores[posting.document as usize] += weight * posting.score;
             }
         }
-        scores
+        Ranking { scores, found_share: (found + guessed) as f32 / words.max(1) as f32, typos }
     }
 
     /// The indexed word that an unknown one most likely misspells or shortens.
-    fn guess(&self, word: &str) -> Option<(&str, u32)> {
+    fn guess(&self, word: &str, may_be_typo: bool) -> Option<(&str, u32)> {
         let length = word.chars().count();
         let first = word.chars().next().filter(|&c| length >= 4 && c.is_alphabetic() && !is_unspaced(c))?;
-        let slips = if length >= 8 { 2 } else { 1 };
+        let slips = usize::from(may_be_typo) * if length >= 8 { 2 } else { 1 };
         // People seldom get the first letter wrong, and keeping it rules out most false friends.
         let start = self.words.partition_point(|(known, _)| known.chars().next() < Some(first));
         self.words[start..]

@@ -19,13 +19,17 @@ pub fn summarize(instructions: &str, tools: &[Tool]) -> String {
         .skip_while(|line| line.is_empty() || line.starts_with(['#', '<']));
     let opening = first_sentence(&prose.collect::<Vec<_>>().join("\n"));
     let summary = match tools {
-        // A shorter opening is a heading, and one with a colon introduces a list.
-        _ if opening.chars().count() >= 20 && !opening.ends_with(':') => opening,
+        _ if describes_a_server(&opening) => opening,
         [tool] if !tool.description.trim().is_empty() => first_sentence(tool.description),
         _ if tools.len() <= FEW_TOOLS => names(tools),
         _ => Some(topics(tools)).filter(|topics| !topics.is_empty()).unwrap_or_else(|| names(tools)),
     };
     clip(&summary, MAX_CHARS)
+}
+
+/// Rules out a heading, the lead-in to a list, and a remark about the instructions themselves.
+fn describes_a_server(sentence: &str) -> bool {
+    sentence.chars().count() >= 20 && !sentence.ends_with(':') && !sentence.contains("instructions")
 }
 
 fn names(tools: &[Tool]) -> String {
