@@ -1,0 +1,93 @@
+//! One thing that an agent did.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+use serde::{Deserialize, Serialize};
+
+/// The numbers are stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Kind {
+    /// A server's tool was called.
+    Call = 0,
+    /// `discover_tools` with a query.
+    Search = 1,
+    /// `discover_tools` for one server or one tool.
+    Browse = 2,
+    /// `list_capabilities`.
+    List = 3,
+    /// A skill was served; the event's `tool` names it.
+    Skill = 4,
+}
+
+/// The numbers are stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Outcome {
+    Ok = 0,
+    /// The server answered with an error.
+    Error = 1,
+    /// The server did not start, timed out or went away.
+    Failed = 2,
+    /// Usher did not send the call.
+    Refused = 3,
+    Cancelled = 4,
+    /// A search found nothing.
+    Empty = 5,
+}
+
+macro_rules! stored_as_number {
+    ($type:ty: $($variant:ident),+) => {
+        impl ToSql for $type {
+            fn to_sql(&self, place: Assign<'_>) -> rusqlite::Result<()> {
+                (*self as i64).to_sql(place)
+            }
+        }
+
+        impl FromSql for $type {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                let number = value.as_i64()?;
+                [$(Self::$variant),+].into_iter().find(|known| *known as i64 == number).ok_or(FromSqlError::OutOfRange(number))
+            }
+        }
+    };
+}
+stored_as_number!(Kind: Call, Search, Browse, List, Skill);
+stored_as_number!(Outcome: Ok, Error, Failed, Refused, Cancelled, Empty);
+
+#[derive(Debug, Clone)]
+pub struct Event {
+    pub kind: Kind,
+    pub outcome: Outcome,
+    pub ended: SystemTime,
+    pub duration: Duration,
+    /// Empty when the event concerns no one server.
+    pub server: String,
+    pub tool: String,
+    pub request_bytes: usize,
+    pub response_bytes: usize,
+    /// Text of Usher's own that the agent now has in its context. It is counted, and not stored.
+    pub shown: String,
+}
+
+impl Event {
+    /// An event that went well and concerns no server.
+    pub fn new(kind: Kind, ended: SystemTime, duration: Duration) -> Self {
+        Self {
+            kind,
+            outcome: Outcome::Ok,
+            ended,
+            duration,
+            server: String::new(),
+            tool: String::new(),
+            request_bytes: 0,
+            response_bytes: 0,
+            shown: String::new(),
+        }
+    }
+}
+
+pub(crate) fn unix_millis(time: SystemTime) -> i64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64
+}

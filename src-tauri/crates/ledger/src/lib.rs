@@ -1,0 +1,39 @@
+//! What Usher was used for, and what it saved.
+//!
+//! A relay hands [`Event`]s to its [`Recorder`], whose own thread counts tokens and writes batches
+//! to a SQLite file that all relays share. A [`Ledger`] reads it. Totals are rolled up as they are
+//! written, so a report costs the same however many calls it covers. No argument, query or result
+//! is stored.
+
+mod baseline;
+mod batch;
+mod event;
+mod latency;
+mod recorder;
+pub mod report;
+mod store;
+mod tokens;
+pub mod trace;
+mod writer;
+
+use std::path::PathBuf;
+
+pub use baseline::{Comparison, Offer, OfferedServer, OfferedTool};
+pub use event::{Event, Kind, Outcome};
+pub use recorder::Recorder;
+pub use report::Ledger;
+pub use tokens::Tokenizer;
+pub use writer::Writer;
+
+/// The ledger's name in Usher's home.
+pub const FILE_NAME: &str = "ledger.db";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the ledger {path} is damaged. The next session sets it aside and starts a new one")]
+    Damaged { path: PathBuf },
+    #[error("the ledger {path} was written by a newer Usher. Update Usher to use it")]
+    TooNew { path: PathBuf },
+    #[error("cannot use the ledger {path}: {cause}")]
+    Unavailable { path: PathBuf, cause: rusqlite::Error },
+}

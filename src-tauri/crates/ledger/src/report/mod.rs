@@ -1,0 +1,52 @@
+//! Reading the ledger. Tokens are cl100k_base, and times are Unix milliseconds.
+
+mod activity;
+mod savings;
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use rusqlite::{Connection, Params, Row};
+
+pub use activity::{Activity, Filter, SessionRecord, SkillUse};
+pub use savings::{Group, Savings, ServerUse, Summary};
+
+use crate::event::unix_millis;
+use crate::{Error, store};
+
+/// The last `days` local days, today included.
+#[derive(Debug, Clone, Copy)]
+pub struct Range {
+    pub now: SystemTime,
+    pub days: u32,
+}
+
+pub struct Ledger {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Ledger {
+    /// A missing file reads as an empty ledger, and is not created. Open it anew for each report.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        Ok(Self { connection: store::open_to_read(path)?, path: path.to_owned() })
+    }
+
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>, Error> {
+        let rows =
+            self.connection.prepare(sql).and_then(|mut query| query.query_map(params, read)?.collect());
+        rows.map_err(|cause| store::fault(&self.path, cause))
+    }
+
+    /// The range's first day, as `YYYY-MM-DD`.
+    fn first_day(&self, range: Range) -> Result<String, Error> {
+        let sql = "SELECT date(? / 1000, 'unixepoch', 'localtime', ? || ' days')";
+        let back = 1 - i64::from(range.days.clamp(1, 36_500));
+        Ok(self.rows(sql, [unix_millis(range.now), back], |row| row.get::<_, String>(0))?.concat())
+    }
+}

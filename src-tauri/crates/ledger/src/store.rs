@@ -1,0 +1,163 @@
+//! The SQLite file: its schema, its bounds, and recovery from damage.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+
+use crate::Error;
+
+const VERSION: i64 = 1;
+const MAX_EVENTS: i64 = 200_000;
+const MAX_SESSIONS: i64 = 20_000;
+const MAX_COUNTS: i64 = 10_000;
+
+/// Times are Unix milliseconds, and days are local. In `daily`, the server `''` is Usher itself.
+const SCHEMA: &str = "
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY, at INTEGER, session INTEGER, host TEXT, kind INTEGER, outcome INTEGER,
+        server TEXT, tool TEXT, micros INTEGER, request_bytes INTEGER, response_bytes INTEGER, tokens INTEGER
+    ) STRICT;
+    CREATE TABLE sessions (
+        id INTEGER UNIQUE, started INTEGER, last_active INTEGER, host TEXT,
+        baseline INTEGER, resting INTEGER, discovery INTEGER
+    ) STRICT;
+    CREATE TABLE daily (
+        day TEXT, host TEXT, server TEXT, sessions INTEGER, deferring INTEGER,
+        baseline INTEGER, resting INTEGER, discovery INTEGER,
+        searches INTEGER, calls INTEGER, errors INTEGER, last_call INTEGER, latencies BLOB,
+        PRIMARY KEY (day, host, server)
+    ) STRICT, WITHOUT ROWID;
+    CREATE TABLE servers (name TEXT PRIMARY KEY, tools INTEGER, tokens INTEGER, seen INTEGER) STRICT;
+    -- The tokens in a text, by its digest, so that most sessions never need the tokenizer.
+    CREATE TABLE counts (digest BLOB UNIQUE, tokens INTEGER) STRICT;";
+
+/// Adds a row of `daily` to the one that is there.
+pub(crate) const ADD_TO_DAILY: &str = "
+    ON CONFLICT DO UPDATE SET
+        sessions = sessions + excluded.sessions, deferring = deferring + excluded.deferring,
+        baseline = baseline + excluded.baseline, resting = resting + excluded.resting,
+        discovery = discovery + excluded.discovery, searches = searches + excluded.searches,
+        calls = calls + excluded.calls, errors = errors + excluded.errors,
+        last_call = max(last_call, excluded.last_call), latencies = excluded.latencies";
+
+pub(crate) fn fault(path: &Path, cause: rusqlite::Error) -> Error {
+    match cause.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            Error::Damaged { path: path.to_owned() }
+        }
+        _ => Error::Unavailable { path: path.to_owned(), cause },
+    }
+}
+
+/// Whether the file has its tables yet.
+fn has_schema(connection: &Connection, path: &Path) -> Result<bool, Error> {
+    match connection
+        .pragma_query_value(None, "user_version", |row| row.get(0))
+        .map_err(|cause| fault(path, cause))?
+    {
+        0 => Ok(false),
+        VERSION => Ok(true),
+        _ => Err(Error::TooNew { path: path.to_owned() }),
+    }
+}
+
+/// Creates nothing: a ledger that does not exist yet reads as an empty one.
+pub(crate) fn open_to_read(path: &Path) -> Result<Connection, Error> {
+    let failed = |cause| fault(path, cause);
+    if path.exists() {
+        // Open for writing where allowed, so that a crashed writer's journal can be rolled back.
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(path, flags).map_err(failed)?;
+        if has_schema(&connection, path)? {
+            return Ok(connection);
+        }
+    }
+    let empty = Connection::open_in_memory().map_err(failed)?;
+    empty.execute_batch(SCHEMA).map_err(failed)?;
+    Ok(empty)
+}
+
+/// Runs `change` in one transaction. The file is open only meanwhile, so a resting relay holds no
+/// cache and no handle. The rollback journal, unlike WAL, also works in a home on a network share.
+pub(crate) fn write(
+    path: &Path,
+    patience: Duration,
+    change: impl Fn(&Transaction) -> rusqlite::Result<()>,
+) -> Result<(), Error> {
+    let attempt = || {
+        let failed = |cause| fault(path, cause);
+        create_private(path);
+        let mut connection = Connection::open(path).map_err(failed)?;
+        connection.busy_timeout(patience).map_err(failed)?;
+        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512").map_err(failed)?;
+        let transaction =
+            connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
+        if !has_schema(&transaction, path)? {
+            transaction
+                .execute_batch(&format!("{SCHEMA} PRAGMA user_version = {VERSION}"))
+                .map_err(failed)?;
+        }
+        change(&transaction).and_then(|()| transaction.commit()).map_err(failed)
+    };
+    let outcome = attempt();
+    if !matches!(outcome, Err(Error::Damaged { .. })) {
+        return outcome;
+    }
+    // Several relays meet the damage together, and only the first may set the file aside.
+    let lock = File::create(path.with_extension("lock")).ok().filter(|lock| lock.try_lock().is_ok());
+    match lock.as_ref().map_or(outcome, |_| attempt()) {
+        Err(Error::Damaged { .. })
+            if lock.is_some() && fs::rename(path, path.with_extension("damaged")).is_ok() =>
+        {
+            tracing::warn!("the ledger {} was damaged, and was set aside", path.display());
+            attempt()
+        }
+        outcome => outcome,
+    }
+}
+
+/// SQLite would make the file readable by all. If this fails, so does SQLite, with the cause.
+fn create_private(path: &Path) {
+    let (mut folder, mut file) = (fs::DirBuilder::new(), File::options());
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+    }
+    let _ = path.parent().map(|parent| folder.recursive(true).create(parent));
+    let _ = file.write(true).create_new(true).open(path);
+}
+
+/// Drops the oldest single records; their totals stay in `daily`.
+pub(crate) fn trim(transaction: &Transaction) -> rusqlite::Result<()> {
+    for (table, rows) in [("events", MAX_EVENTS), ("sessions", MAX_SESSIONS), ("counts", MAX_COUNTS)] {
+        let sql = format!("DELETE FROM {table} WHERE rowid <= (SELECT max(rowid) FROM {table}) - ?");
+        transaction.execute(&sql, [rows])?;
+    }
+    Ok(())
+}
+
+/// Folds each month that ended over 90 days ago into its first day, and forgets what is three years old.
+pub(crate) fn roll_up(transaction: &Transaction, now: i64) -> rusqlite::Result<()> {
+    let old = "day < date(?1 / 1000, 'unixepoch', 'localtime', '-90 days', 'start of month')";
+    transaction.execute(
+        &format!(
+            "INSERT INTO daily SELECT date(day, 'start of month') AS month, host, server, sum(sessions),
+                sum(deferring), sum(baseline), sum(resting), sum(discovery), sum(searches), sum(calls),
+                sum(errors), max(last_call), x''
+            FROM daily WHERE {old} AND day NOT LIKE '%-01' GROUP BY month, host, server {ADD_TO_DAILY}"
+        ),
+        [now],
+    )?;
+    transaction.execute(
+        &format!("DELETE FROM daily WHERE {old} AND (day NOT LIKE '%-01' OR day < date(?1 / 1000, 'unixepoch', '-3 years'))"),
+        [now],
+    )?;
+    transaction.execute(
+        "DELETE FROM servers WHERE seen < 1000 * unixepoch(?1 / 1000, 'unixepoch', '-3 years')",
+        [now],
+    )?;
+    Ok(())
+}

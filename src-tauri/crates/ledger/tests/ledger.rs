@@ -1,0 +1,187 @@
+//! What is written is what is reported.
+#![allow(clippy::unwrap_used)]
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use usher_ledger::report::{Filter, Range, Summary};
+use usher_ledger::{
+    Error, Event, Kind, Ledger, Offer, OfferedServer, OfferedTool, Outcome, Recorder, Tokenizer, Writer,
+};
+
+const DAY: Duration = Duration::from_secs(86_400);
+const PATIENCE: Duration = Duration::from_secs(20);
+const RESTING: &str = "three small tools";
+const DEFINITION: &str =
+    r#"{"name":"open","description":"Opens a thing, and says a great deal about that."}"#;
+
+/// 2026-06-15, at noon in Greenwich.
+fn now() -> SystemTime {
+    UNIX_EPOCH + Duration::from_secs(1_781_524_800)
+}
+
+fn tokens(text: &str) -> i64 {
+    Tokenizer::Cl100kBase.count(text) as i64
+}
+
+fn place() -> (tempfile::TempDir, PathBuf) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("home").join(usher_ledger::FILE_NAME);
+    (folder, path)
+}
+
+fn offer() -> Offer {
+    let server = |name: &str| OfferedServer {
+        name: name.into(),
+        instructions: String::new(),
+        tools: vec![OfferedTool { name: "open".into(), definition: DEFINITION.into() }],
+    };
+    Offer { resting: vec![RESTING.into()], servers: vec![server("used"), server("idle")] }
+}
+
+fn call(millis: u64, outcome: Outcome) -> Event {
+    Event {
+        server: "used".into(),
+        tool: "open".into(),
+        outcome,
+        ..Event::new(Kind::Call, now(), Duration::from_millis(millis))
+    }
+}
+
+fn session(path: &Path, host: &str, started: SystemTime, events: impl IntoIterator<Item = Event>) -> Writer {
+    let mut writer = Writer::new(path.to_owned(), host, started);
+    writer.offer(&offer());
+    events.into_iter().for_each(|event| writer.record(event, None));
+    writer
+}
+
+fn summary(path: &Path, days: u32) -> Summary {
+    Ledger::open(path).unwrap().summary(Range { now: now(), days }).unwrap()
+}
+
+#[test]
+fn savings_are_net_of_ushers_own_text() {
+    let (_folder, path) = place();
+    let answer = "used/open(\n a: string\n ) private words\nidle/open: Opens\nA closing note.";
+    let search = Event { shown: answer.into(), ..Event::new(Kind::Search, now(), Duration::ZERO) };
+    let mut writer = session(&path, "zed", now(), [search, call(1, Outcome::Ok)]);
+    writer.flush(PATIENCE).unwrap();
+    writer.offer(&offer());
+    writer.flush(PATIENCE).unwrap();
+
+    let summary = summary(&path, 1);
+    let loaded = tokens(&format!("[{DEFINITION}]"));
+    assert_eq!((summary.total.sessions, summary.total.searches, summary.total.calls), (1, 1, 1));
+    assert_eq!(summary.total.freed, 2 * loaded - tokens(RESTING) - tokens(answer));
+    assert_eq!(summary.servers[0].savings.freed, loaded - tokens("idle/open: Opens\n"));
+    assert_eq!(summary.never_used, ["idle"]);
+    assert_eq!((&summary.days[0].savings, &summary.hosts[0].savings), (&summary.total, &summary.total));
+    assert_eq!(Ledger::open(&path).unwrap().sessions(5).unwrap()[0].freed, summary.total.freed);
+    assert!(!String::from_utf8_lossy(&std::fs::read(&path).unwrap()).contains("private words"));
+}
+
+#[test]
+fn a_host_that_defers_is_credited_only_names_and_the_tools_used() {
+    let (_folder, path) = place();
+    session(&path, "claude-code", now(), [call(1, Outcome::Ok), call(1, Outcome::Ok)])
+        .flush(PATIENCE)
+        .unwrap();
+    let total = summary(&path, 1).total;
+    assert_eq!(total.baseline, tokens("mcp__used__open\nmcp__idle__open\n") + tokens(DEFINITION));
+    assert_eq!(total.deferring_sessions, 1);
+}
+
+#[test]
+fn error_rate_percentiles_and_filters() {
+    let (_folder, path) = place();
+    for half in [1..=50, 51..=100] {
+        let calls = half.map(|n| call(n, if n % 10 == 0 { Outcome::Failed } else { Outcome::Ok }));
+        session(&path, "zed", now(), calls.chain([call(9999, Outcome::Refused)])).flush(PATIENCE).unwrap();
+    }
+    let used = summary(&path, 1).servers.into_iter().find(|server| server.name == "used").unwrap();
+    assert_eq!(used.error_rate, Some(0.1));
+    assert!((used.p95_ms.unwrap() / 95.0 - 1.0).abs() < 0.05, "{used:?}");
+
+    let found = |filter| Ledger::open(&path).unwrap().activity(&filter).unwrap();
+    assert_eq!(found(Filter { problems: true, ..Filter::default() }).len(), 12);
+    assert_eq!(found(Filter { server: Some("idle".into()), ..Filter::default() }), []);
+    let page = found(Filter { before: Some(3), host: Some("Zed".into()), ..Filter::default() });
+    assert_eq!(page.iter().map(|call| call.duration_ms).collect::<Vec<_>>(), [2.0, 1.0]);
+}
+
+#[test]
+fn skills_are_counted_apart_from_servers() {
+    let (_folder, path) = place();
+    let served = Event { tool: "pdf".into(), ..Event::new(Kind::Skill, now(), Duration::ZERO) };
+    session(&path, "zed", now(), [served.clone(), served]).flush(PATIENCE).unwrap();
+    let uses = Ledger::open(&path).unwrap().skill_use(Range { now: now(), days: 1 }).unwrap();
+    assert_eq!((uses[0].name.as_str(), uses[0].uses, summary(&path, 1).total.calls), ("pdf", 2, 0));
+}
+
+#[test]
+fn old_days_fold_into_months_and_then_go() {
+    let (_folder, path) = place();
+    for ago in [2000, 153, 152, 151, 2, 0] {
+        session(&path, "zed", now() - DAY * ago, []).flush(PATIENCE).unwrap();
+    }
+    let days = summary(&path, 3000).days;
+    assert_eq!(days.iter().map(|day| day.savings.sessions).collect::<Vec<_>>(), [3, 1, 1]);
+    assert_eq!(days[0].name, "2026-01-01");
+    assert_eq!(summary(&path, 2).total.sessions, 1);
+}
+
+#[test]
+fn many_writers_lose_nothing() {
+    let (_folder, path) = place();
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| {
+                session(&path, "zed", now(), vec![call(1, Outcome::Ok); 2500]).flush(PATIENCE).unwrap()
+            });
+        }
+    });
+    let total = summary(&path, 1).total;
+    assert_eq!((total.sessions, total.calls), (8, 20_000));
+}
+
+#[test]
+fn a_batch_outlasts_a_lock() {
+    let (_folder, path) = place();
+    let mut writer = session(&path, "zed", now(), []);
+    writer.flush(PATIENCE).unwrap();
+    let other = rusqlite::Connection::open(&path).unwrap();
+    other.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    writer.record(call(1, Outcome::Ok), None);
+    assert!(matches!(writer.flush(Duration::ZERO), Err(Error::Unavailable { .. })));
+    drop(other);
+    writer.flush(PATIENCE).unwrap();
+    assert_eq!(summary(&path, 1).total.calls, 1);
+}
+
+#[test]
+fn a_damaged_file_is_set_aside_and_a_newer_one_left_alone() {
+    let (_folder, path) = place();
+    assert_eq!(summary(&path, 1).total.sessions, 0);
+    assert!(!path.exists());
+    std::fs::create_dir(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, "not a database ".repeat(100)).unwrap();
+    assert!(matches!(Ledger::open(&path), Err(Error::Damaged { .. })));
+    session(&path, "zed", now(), []).flush(PATIENCE).unwrap();
+    assert_eq!(summary(&path, 1).total.sessions, 1);
+    assert!(path.with_extension("damaged").exists());
+
+    rusqlite::Connection::open(&path).unwrap().execute_batch("PRAGMA user_version = 99").unwrap();
+    assert!(matches!(session(&path, "zed", now(), []).flush(PATIENCE), Err(Error::TooNew { .. })));
+}
+
+#[test]
+fn a_recorder_writes_what_is_left_when_it_closes() {
+    let (_folder, path) = place();
+    let recorder = Recorder::start(path.clone(), now(), None);
+    recorder.set_host("zed");
+    recorder.offer(offer);
+    recorder.record(call(1, Outcome::Ok));
+    recorder.close(PATIENCE);
+    let host = summary(&path, 1).hosts.remove(0);
+    assert_eq!((host.name.as_str(), host.savings.calls), ("zed", 1));
+}
