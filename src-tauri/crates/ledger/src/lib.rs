@@ -9,6 +9,7 @@ mod baseline;
 mod batch;
 mod event;
 mod latency;
+pub mod profile;
 mod recorder;
 pub mod report;
 mod store;
