@@ -172,6 +172,11 @@ impl Object {
         Self::default()
     }
 
+    /// Splits one line of JSON without copying it.
+    pub fn from_line(line: bytes::Bytes) -> Option<Self> {
+        Self::split(&on_one_line(line.try_into().ok()?)).ok()
+    }
+
     /// On a fault, also gives the members that came before it.
     pub(crate) fn split(text: &ByteString) -> Result<Self, (Self, serde_json::Error)> {
         let mut object = Self(Vec::with_capacity(4));

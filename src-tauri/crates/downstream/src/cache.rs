@@ -1,0 +1,119 @@
+//! Manifests on disk, one file a server.
+//!
+//! A file is JSON lines: a header, which is all that a launch reads; the handshake; then one line for
+//! each tool, prompt, resource and template. A file that cannot be read counts as missing.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use usher_catalog::{Home, files};
+use usher_wire::{Object, Raw};
+
+use crate::{Manifest, Outline, Tool};
+
+/// Raise this when the layout, the summary or what counts as a flaw changes.
+const VERSION: u64 = 1;
+/// For this long after a server failed to be indexed, new sessions do not start it unasked.
+const FAILURE_MEMORY: Duration = Duration::from_secs(10 * 60);
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    version: u64,
+    outline: Outline,
+    /// The positions of the tools whose definitions need repair.
+    flawed: Vec<usize>,
+}
+
+#[derive(Clone)]
+pub(crate) struct CacheFile(PathBuf);
+
+/// A manifest's outline, and the content of its file.
+pub(crate) fn encode(manifest: &Manifest, capability: &str) -> (Outline, String) {
+    let about = Object::new()
+        .with("serverInfo", manifest.info.clone())
+        .with("capabilities", manifest.capabilities.clone())
+        .with("instructions", manifest.instructions.as_str());
+    let tools = manifest.tools.iter().map(|tool| &tool.definition);
+    let items = tools.chain(&manifest.prompts).chain(&manifest.resources).chain(&manifest.templates);
+    let body: String = [&about].into_iter().chain(items).map(|line| format!("{}\n", line.to_raw())).collect();
+    let outline = Outline {
+        digest: files::digest(&body),
+        summary: manifest.summarize(capability, |_| true),
+        tools: manifest.tools.len(),
+        read_only_tools: manifest.tools.iter().filter(|tool| tool.read_only).count(),
+        prompts: manifest.prompts.len(),
+        resources: manifest.resources.len(),
+        templates: manifest.templates.len(),
+    };
+    let flawed = (0..manifest.tools.len()).filter(|position| manifest.tools[*position].is_flawed).collect();
+    let header = Raw::of(&Header { version: VERSION, outline: outline.clone(), flawed });
+    (outline, format!("{header}\n{body}"))
+}
+
+fn read_header(line: &[u8]) -> Option<Header> {
+    serde_json::from_slice::<Header>(line).ok().filter(|header| header.version == VERSION)
+}
+
+impl CacheFile {
+    pub fn new(home: &Home, key: &str) -> Self {
+        Self(home.cache().join("manifests").join(format!("{key}.jsonl")))
+    }
+
+    pub fn outline(&self) -> Option<Outline> {
+        let mut line = Vec::new();
+        BufReader::with_capacity(1024, File::open(&self.0).ok()?).read_until(b'\n', &mut line).ok()?;
+        Some(read_header(&line)?.outline)
+    }
+
+    pub fn load(&self) -> Option<(Outline, Manifest)> {
+        let bytes = Bytes::from(fs::read(&self.0).ok()?);
+        let mut start = 0;
+        let mut lines = memchr::memchr_iter(b'\n', &bytes)
+            .map(|end| bytes.slice(std::mem::replace(&mut start, end + 1)..end));
+        let Header { outline, flawed, .. } = read_header(&lines.next()?)?;
+        let mut take = |count| (0..count).map(|_| Object::from_line(lines.next()?)).collect::<Option<Vec<_>>>();
+        let about = take(1)?.pop()?;
+        let tools = take(outline.tools)?.into_iter().enumerate();
+        let tools = tools.map(|(position, tool)| Tool::new(tool, flawed.binary_search(&position).is_ok()));
+        let manifest = Manifest {
+            info: about.object("serverInfo"),
+            capabilities: about.object("capabilities"),
+            instructions: about.text("instructions")?.into_owned(),
+            tools: tools.collect::<Option<_>>()?,
+            prompts: take(outline.prompts)?,
+            resources: take(outline.resources)?,
+            templates: take(outline.templates)?,
+        };
+        Some((outline, manifest))
+    }
+
+    /// A cache that cannot be written costs a start next time, and nothing else.
+    pub fn save(&self, content: &str) {
+        let _ = fs::remove_file(self.failure_path());
+        if fs::read(&self.0).is_ok_and(|saved| saved == content.as_bytes()) {
+            return;
+        }
+        if let Err(error) = files::write_atomic(&self.0, content.as_bytes()) {
+            tracing::warn!("{error}");
+        }
+    }
+
+    /// Why indexing failed a short while ago, in any process.
+    pub fn recent_failure(&self) -> Option<String> {
+        let path = self.failure_path();
+        let age = SystemTime::now().duration_since(fs::metadata(&path).ok()?.modified().ok()?).ok()?;
+        (age < FAILURE_MEMORY).then(|| fs::read_to_string(path).ok())?
+    }
+
+    pub fn save_failure(&self, reason: &str) {
+        let _ = files::write_atomic(&self.failure_path(), reason.as_bytes());
+    }
+
+    fn failure_path(&self) -> PathBuf {
+        self.0.with_extension("failed")
+    }
+}

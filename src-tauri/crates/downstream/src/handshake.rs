@@ -1,0 +1,69 @@
+//! Finds out which era a server speaks, and what it offers.
+
+use usher_wire::protocol::{Era, LEGACY, MODERN, meta};
+use usher_wire::{Object, Outcome, Raw};
+
+use crate::connection::Connection;
+use crate::{Failure, Manifest};
+
+/// Leaves `connection.era` set, and gives a manifest with its lists still empty.
+pub(crate) async fn handshake(connection: &mut Connection) -> Result<Manifest, Failure> {
+    let eras = match connection.transport.opens_with() {
+        Era::Legacy => [Era::Legacy, Era::Modern],
+        Era::Modern => [Era::Modern, Era::Legacy],
+    };
+    let mut refusals = Vec::new();
+    for era in eras {
+        connection.era = era;
+        let (method, outcome) = match era {
+            Era::Legacy => ("initialize", initialize(connection).await),
+            Era::Modern => ("server/discover", discover(connection).await),
+        };
+        match outcome {
+            Ok(Ok(result)) => return Ok(about(&result.detached().object().unwrap_or_default())),
+            Ok(Err(error)) => refusals.push(format!("{method}: {}", message_of(&error))),
+            Err(failure) if refusals.is_empty() => return Err(failure),
+            Err(failure) => refusals.push(format!("then it {failure}")),
+        }
+    }
+    Err(Failure::not_sent(format!("refused the handshake ({}).", refusals.join("; "))))
+}
+
+/// The words of an `error` member.
+pub(crate) fn message_of(error: &Raw) -> String {
+    error.get("message").and_then(|message| Some(message.text()?.into_owned())).unwrap_or(error.to_string())
+}
+
+async fn initialize(connection: &Connection) -> Result<Outcome, Failure> {
+    let identity = &connection.identity;
+    // Offering the host's own version keeps the server's results within what the host understands.
+    let version = if identity.era() == Era::Legacy { identity.version } else { LEGACY[0] };
+    let params = Object::new()
+        .with("protocolVersion", version)
+        .with("capabilities", identity.capabilities.clone())
+        .with("clientInfo", identity.info.clone());
+    let outcome = connection.request("initialize", params).await?;
+    if outcome.is_ok() {
+        connection.notify("notifications/initialized");
+    }
+    Ok(outcome)
+}
+
+async fn discover(connection: &Connection) -> Result<Outcome, Failure> {
+    Ok(connection.request("server/discover", Object::new()).await?.and_then(|result| {
+        let versions = result.get("supportedVersions").unwrap_or(Raw::NULL);
+        let is_shared = versions.decode::<Vec<String>>().is_ok_and(|list| list.iter().any(|v| v == MODERN));
+        let refusal = || Object::new().with("message", format!("it speaks {versions}, not {MODERN}").as_str());
+        is_shared.then_some(result).ok_or_else(|| refusal().into())
+    }))
+}
+
+fn about(result: &Object) -> Manifest {
+    let info = result.get("serverInfo").cloned().or_else(|| result.object("_meta").remove(meta::SERVER_INFO));
+    Manifest {
+        info: info.and_then(|info| info.object()).unwrap_or_default(),
+        capabilities: result.object("capabilities"),
+        instructions: result.text("instructions").unwrap_or_default().into_owned(),
+        ..Manifest::default()
+    }
+}

@@ -1,0 +1,217 @@
+//! Matches what a server sends with the requests that wait for it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::task::AbortHandle;
+use tokio::time::Instant;
+use usher_wire::protocol::meta;
+use usher_wire::{Message, Outcome, Raw, code, error};
+
+use crate::listing::Lists;
+use crate::{Client, Failure};
+
+/// How many of a server's own requests may be open at once.
+const MAX_QUESTIONS: usize = 256;
+
+pub(crate) struct Pending {
+    pub reply: oneshot::Sender<Result<Outcome, Failure>>,
+    /// `None` for a request of our own.
+    pub caller: Option<Arc<dyn Client>>,
+    pub progress_token: Option<Raw>,
+    pub last_heard: Instant,
+}
+
+#[derive(Default)]
+struct Table {
+    last_id: u64,
+    pending: BTreeMap<u64, Pending>,
+    questions: HashMap<Raw, AbortHandle>,
+    stale: Lists,
+}
+
+/// Where a transport hands in what it receives.
+pub struct Inbox {
+    pub(crate) server: String,
+    /// Gets whatever belongs to no request.
+    starter: Arc<dyn Client>,
+    table: Mutex<Table>,
+    /// Our answers to the server's requests, on their way to the transport.
+    answers: mpsc::Sender<Message>,
+    /// How many of the server's requests are open, and whether it ever made one.
+    questions: watch::Sender<(usize, bool)>,
+    lists_changed: Notify,
+    closed: watch::Sender<Option<(Instant, Failure)>>,
+}
+
+impl Inbox {
+    pub(crate) fn new(server: &str, starter: Arc<dyn Client>) -> (Arc<Self>, mpsc::Receiver<Message>) {
+        let (answers, to_send) = mpsc::channel(MAX_QUESTIONS);
+        let inbox = Self {
+            server: server.to_owned(),
+            starter,
+            table: Mutex::default(),
+            answers,
+            questions: watch::Sender::default(),
+            lists_changed: Notify::new(),
+            closed: watch::Sender::default(),
+        };
+        (Arc::new(inbox), to_send)
+    }
+
+    /// Takes one message. `cause` is the request that it arrived for, where the transport can tell.
+    /// This waits while the host is not reading, which in turn holds the server back.
+    pub async fn deliver(self: &Arc<Self>, message: Message, cause: Option<u64>) {
+        match message {
+            Message::Response { id, outcome } => match request_id(&id).or(cause) {
+                Some(id) => self.settle(id, Ok(outcome)),
+                None => tracing::debug!(server = self.server, "ignored a response to no request"),
+            },
+            Message::Notification { method, params } => self.notification(&method, params, cause),
+            Message::Request { id, method, params } => self.question(id.detached(), method, params, cause).await,
+        }
+        if let Some(outbox) = self.starter.outbox() {
+            outbox.has_room().await;
+        }
+    }
+
+    /// Fails one request. The link stays open.
+    pub fn fail(&self, id: u64, failure: Failure) {
+        self.settle(id, Err(failure));
+    }
+
+    /// Fails every request, now and later. The next request to this server opens a new link.
+    pub fn close(&self, failure: Failure) {
+        let mut table = self.table.lock();
+        self.closed.send_if_modified(|closed| {
+            closed.is_none() && closed.replace((Instant::now(), failure.clone())).is_none()
+        });
+        table.questions.drain().for_each(|(_, question)| question.abort());
+        for pending in std::mem::take(&mut table.pending).into_values() {
+            let _ = pending.reply.send(Err(failure.clone()));
+        }
+    }
+
+    /// When and why the link closed.
+    pub(crate) fn closure(&self) -> Option<(Instant, Failure)> {
+        self.closed.borrow().clone()
+    }
+
+    pub async fn closed(&self) {
+        let _ = self.closed.subscribe().wait_for(Option::is_some).await;
+    }
+
+    pub(crate) fn register(&self, pending: Pending) -> Result<u64, Failure> {
+        let mut table = self.table.lock();
+        if let Some((_, failure)) = self.closure() {
+            return Err(failure.before_sending());
+        }
+        table.last_id += 1;
+        let id = table.last_id;
+        table.pending.insert(id, pending);
+        Ok(id)
+    }
+
+    /// Stops waiting for a request, and says whether it was still open.
+    pub(crate) fn forget(&self, id: u64) -> bool {
+        self.table.lock().pending.remove(&id).is_some()
+    }
+
+    /// When the server last showed that it is working on a request. Time that it spends waiting for
+    /// the user's answer does not count against it.
+    pub(crate) fn last_heard(&self, id: u64) -> Instant {
+        let table = self.table.lock();
+        let pending = table.pending.get(&id).filter(|pending| pending.caller.is_none() || table.questions.is_empty());
+        pending.map_or_else(Instant::now, |pending| pending.last_heard)
+    }
+
+    /// Waits until the server has no open request of its own, and says whether it ever made one.
+    pub(crate) async fn questions_answered(&self) -> bool {
+        self.questions.subscribe().wait_for(|(open, _)| *open == 0).await.is_ok_and(|state| state.1)
+    }
+
+    /// Waits until the server announces that lists changed, and says which.
+    pub(crate) async fn stale_lists(&self) -> Lists {
+        self.lists_changed.notified().await;
+        std::mem::take(&mut self.table.lock().stale)
+    }
+
+    fn settle(&self, id: u64, result: Result<Outcome, Failure>) {
+        // An unknown id is a second answer, or one to a cancelled request.
+        let pending = self.table.lock().pending.remove(&id);
+        if let Some(pending) = pending {
+            let _ = pending.reply.send(result);
+        }
+    }
+
+    /// Over stdio nothing ties a message to a request, so the newest one is the best guess.
+    fn client_for(&self, cause: Option<u64>) -> Arc<dyn Client> {
+        let table = self.table.lock();
+        let known = cause.and_then(|id| table.pending.get(&id));
+        let caller = known.into_iter().chain(table.pending.values().rev()).find_map(|pending| pending.caller.clone());
+        caller.unwrap_or_else(|| Arc::clone(&self.starter))
+    }
+
+    fn notification(&self, method: &str, params: Option<Raw>, cause: Option<u64>) {
+        let member = |key| params.as_ref().and_then(|params| params.get(key));
+        if let Some(lists) = Lists::announced_by(method) {
+            self.table.lock().stale.add(lists);
+            return self.lists_changed.notify_one();
+        }
+        let client = match method {
+            "notifications/subscriptions/acknowledged" => return,
+            "notifications/cancelled" => return member("requestId").iter().for_each(|id| self.end_question(id)),
+            "notifications/message" => Some(self.client_for(cause)),
+            "notifications/progress" => self.progressed(member(meta::PROGRESS_TOKEN)),
+            _ => None,
+        };
+        client.as_ref().unwrap_or(&self.starter).notify(&self.server, method, params);
+    }
+
+    fn progressed(&self, token: Option<Raw>) -> Option<Arc<dyn Client>> {
+        let token = token?;
+        // A server may write the same string with other escapes.
+        let is_same = |ours: &Raw| *ours == token || ours.text().is_some_and(|text| Some(text) == token.text());
+        let mut table = self.table.lock();
+        let pending = table.pending.values_mut().find(|pending| pending.progress_token.as_ref().is_some_and(is_same))?;
+        pending.last_heard = Instant::now();
+        pending.caller.clone()
+    }
+
+    async fn question(self: &Arc<Self>, id: Raw, method: String, params: Option<Raw>, cause: Option<u64>) {
+        let at_once = if method == "ping" {
+            Ok(Raw::EMPTY_OBJECT)
+        } else if self.table.lock().questions.len() >= MAX_QUESTIONS {
+            Err(error(code::INTERNAL, format!("more than {MAX_QUESTIONS} requests are open")))
+        } else {
+            let answer = self.client_for(cause).ask(&self.server, method, params.map(|params| params.detached()));
+            let (inbox, key) = (Arc::clone(self), id.clone());
+            let mut table = self.table.lock();
+            let task = tokio::spawn(async move {
+                let outcome = answer.await;
+                let _ = inbox.answers.send(Message::Response { id: id.clone(), outcome }).await;
+                inbox.end_question(&id);
+            });
+            table.questions.insert(key, task.abort_handle());
+            self.questions.send_replace((table.questions.len(), true));
+            return;
+        };
+        let _ = self.answers.send(Message::Response { id, outcome: at_once }).await;
+    }
+
+    fn end_question(&self, id: &Raw) {
+        let mut table = self.table.lock();
+        let Some(question) = table.questions.remove(id) else { return };
+        question.abort();
+        let callers = table.pending.values_mut().filter(|pending| pending.caller.is_some());
+        callers.for_each(|pending| pending.last_heard = Instant::now());
+        self.questions.send_replace((table.questions.len(), true));
+    }
+}
+
+/// Our ids are whole numbers. Some servers send them back as strings.
+pub(crate) fn request_id(id: &Raw) -> Option<u64> {
+    id.as_str().trim_matches('"').parse().ok()
+}

@@ -1,0 +1,31 @@
+//! The servers behind the relay.
+//!
+//! A [`Pool`] holds one [`Server`] for each entry of a catalog. A server is asleep, with a cached
+//! [`Manifest`], until a request needs it; then one task starts it, keeps its manifest fresh and stops
+//! it. Below that, a connection speaks either era of MCP over a [`transport::Transport`].
+
+mod cache;
+mod client;
+mod connection;
+mod inbox;
+mod failure;
+mod handshake;
+mod listing;
+mod live;
+mod manifest;
+mod pool;
+mod portable;
+mod request;
+mod run;
+mod runtime;
+mod server;
+mod stdio;
+pub mod transport;
+
+pub use client::{Client, Unattended};
+pub use failure::{Failure, FailureKind};
+pub use manifest::{Manifest, Outline, Tool};
+pub use pool::Pool;
+pub use request::{Reply, Request};
+pub use runtime::{Runtime, secret_scope};
+pub use server::{Awake, Server, Status};

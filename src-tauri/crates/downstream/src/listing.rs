@@ -1,0 +1,106 @@
+//! Reads a server's lists, page by page.
+
+use std::collections::HashSet;
+
+use usher_secrets::Redactor;
+use usher_wire::{Object, Raw, code};
+
+use crate::connection::Connection;
+use crate::handshake::message_of;
+use crate::{Failure, Manifest, Tool};
+
+/// A list ends here even if the server offers more.
+const MAX_PAGES: usize = 10_000;
+const MAX_LIST_BYTES: usize = 64 << 20;
+
+/// A choice among a server's lists.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Lists {
+    pub tools: bool,
+    pub prompts: bool,
+    /// Resources and their templates.
+    pub resources: bool,
+}
+
+impl Lists {
+    pub const TOOLS: Self = Self { tools: true, prompts: false, resources: false };
+    pub const OTHERS: Self = Self { tools: false, prompts: true, resources: true };
+
+    pub fn announced_by(method: &str) -> Option<Self> {
+        let list = method.strip_prefix("notifications/")?.strip_suffix("/list_changed")?;
+        Some(Self { tools: list == "tools", prompts: list == "prompts", resources: list == "resources" })
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.tools |= other.tools;
+        self.prompts |= other.prompts;
+        self.resources |= other.resources;
+    }
+}
+
+pub(crate) struct Lister<'a> {
+    pub connection: &'a Connection,
+    pub redactor: &'a Redactor,
+    pub server: &'a str,
+}
+
+impl Lister<'_> {
+    /// Replaces the chosen lists of `manifest`. Only the tools are needed for a server to be of use, so
+    /// a fault in another list leaves that list as it was.
+    pub async fn refresh(&self, manifest: &mut Manifest, lists: Lists) -> Result<(), Failure> {
+        if lists.tools {
+            // Simple servers often declare nothing.
+            let may_have_tools = manifest.offers("tools") || manifest.capabilities.is_empty();
+            let definitions = if may_have_tools { self.list("tools/list", "tools").await? } else { Vec::new() };
+            let mut names = HashSet::new();
+            let tools = definitions.into_iter().filter_map(Tool::inspect);
+            manifest.tools = tools.filter(|tool| names.insert(tool.name.clone())).collect();
+        }
+        let (has_prompts, has_resources) = (manifest.offers("prompts"), manifest.offers("resources"));
+        for (is_chosen, is_offered, method, key, list) in [
+            (lists.prompts, has_prompts, "prompts/list", "prompts", &mut manifest.prompts),
+            (lists.resources, has_resources, "resources/templates/list", "resourceTemplates", &mut manifest.templates),
+            (lists.resources, has_resources, "resources/list", "resources", &mut manifest.resources),
+        ] {
+            if !is_offered {
+                list.clear();
+            } else if is_chosen {
+                match self.list(method, key).await {
+                    Ok(items) => *list = items,
+                    Err(failure) => tracing::warn!("Server \"{}\" {failure}", self.server),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn list(&self, method: &str, key: &str) -> Result<Vec<Object>, Failure> {
+        let (mut items, mut size) = (Vec::new(), 0);
+        let mut cursors = HashSet::new();
+        let mut params = Object::new();
+        loop {
+            let page = match self.connection.request(method, params).await? {
+                Ok(page) => page.object().unwrap_or_default(),
+                Err(error) if code::of(&error) == Some(code::METHOD_NOT_FOUND) => return Ok(items),
+                Err(error) => return Err(Failure::not_sent(format!("refused {method}: {}", message_of(&error)))),
+            };
+            let Some(found) = page.get(key).and_then(|found| self.redacted(found).items()) else {
+                return Err(Failure::not_sent(format!("answered {method} without a list of `{key}`.")));
+            };
+            size += found.iter().map(|item| item.as_str().len()).sum::<usize>();
+            items.extend(found.iter().filter_map(Raw::object));
+            let next = page.get("nextCursor").filter(|next| !next.is_null()).map(Raw::detached);
+            let Some(next) = next.filter(|next| cursors.insert(next.clone())) else { return Ok(items) };
+            if cursors.len() >= MAX_PAGES || size > MAX_LIST_BYTES {
+                tracing::warn!(server = self.server, "{method} was cut at {} items: it did not end", items.len());
+                return Ok(items);
+            }
+            params = Object::new().with("cursor", next);
+        }
+    }
+
+    /// Lists are cached and shown, so a secret that the server repeats in one is taken out.
+    fn redacted(&self, list: &Raw) -> Raw {
+        Raw::parse(self.redactor.redact(list.as_str())).unwrap_or_else(|_| list.detached())
+    }
+}

@@ -1,0 +1,108 @@
+//! A server that has finished its handshake, and the state that its link carries.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio::time::{Instant, timeout};
+use usher_wire::protocol::{Era, LogLevel};
+use usher_wire::{Object, Outcome, Raw};
+
+use crate::connection::{Connection, Sent};
+use crate::listing::{Lister, Lists};
+use crate::{Failure, Manifest, Server};
+
+pub(crate) struct Live {
+    pub connection: Connection,
+    pub since: Instant,
+    pub has_answered: AtomicBool,
+    /// What this process listed, which the cache may not show yet.
+    pub manifest: Mutex<Arc<Manifest>>,
+    log_level: Mutex<Option<LogLevel>>,
+    /// In the modern era, a subscription is a request that stays open.
+    subscriptions: Mutex<HashMap<String, Sent>>,
+}
+
+impl Live {
+    pub fn new(connection: Connection, manifest: Manifest) -> Self {
+    Self {
+        connection,
+        since: Instant::now(),
+        has_answered: AtomicBool::new(false),
+        manifest: Mutex::new(Arc::new(manifest)),
+        log_level: Mutex::default(),
+        subscriptions: Mutex::default(),
+    }
+}
+
+    pub fn manifest(&self) -> Arc<Manifest> {
+        Arc::clone(&self.manifest.lock())
+    }
+
+    /// Reads lists again, and makes them the server's.
+    pub async fn refresh(&self, server: &Server, lists: Lists) -> Result<(), Failure> {
+        let entry = server.entry();
+        let lister = Lister { connection: &self.connection, redactor: &server.runtime.redactor, server: entry.name() };
+        let mut read = Manifest::clone(&self.manifest());
+        let refreshed = timeout(entry.server.connect_timeout(), lister.refresh(&mut read, lists)).await;
+        refreshed.unwrap_or_else(|_| Err(Failure::not_sent("did not finish listing what it offers.")))?;
+        let mut manifest = self.manifest.lock();
+        // Another refresh may have finished meanwhile.
+        if !lists.tools {
+            read.tools.clone_from(&manifest.tools);
+        } else if lists == Lists::TOOLS {
+            read = Manifest { tools: read.tools, ..Manifest::clone(&manifest) };
+        }
+        *manifest = Arc::new(read);
+        server.publish(Arc::clone(&manifest));
+        Ok(())
+    }
+
+    fn listen(&self, filter: serde_json::Value) -> Result<Sent, Failure> {
+        self.connection.send("subscriptions/listen", Object::new().with("notifications", filter), None, None)
+    }
+
+    pub fn listen_for_changes(&self) -> Option<Sent> {
+        let manifest = self.manifest();
+        let lists = ["tools", "prompts", "resources"].into_iter();
+        let changing = lists.filter(|list| manifest.offers_feature(list, "listChanged"));
+        let filter: Vec<_> = changing.map(|list| (format!("{list}ListChanged"), true)).collect();
+        let is_needed = self.connection.era == Era::Modern && !filter.is_empty();
+        is_needed.then(|| self.listen(filter.into_iter().collect()).ok())?
+    }
+
+    pub async fn subscribe(&self, uri: &str) -> Result<Outcome, Failure> {
+        if self.connection.era == Era::Legacy {
+            return self.connection.request("resources/subscribe", Object::new().with("uri", uri)).await;
+        }
+        let sent = self.listen(json!({"resourceSubscriptions": [uri]}))?;
+        self.subscriptions.lock().insert(uri.to_owned(), sent);
+        Ok(Ok(Raw::EMPTY_OBJECT))
+    }
+
+    pub async fn unsubscribe(&self, uri: &str) -> Result<Outcome, Failure> {
+        if self.connection.era == Era::Legacy {
+            return self.connection.request("resources/unsubscribe", Object::new().with("uri", uri)).await;
+        }
+        self.subscriptions.lock().remove(uri);
+        Ok(Ok(Raw::EMPTY_OBJECT))
+    }
+
+    /// A legacy server keeps one log level for the whole link.
+    pub async fn set_log_level(&self, level: Option<LogLevel>, patience: Duration) {
+        let Some(level) = level.filter(|_| self.connection.era == Era::Legacy) else { return };
+        if self.log_level.lock().replace(level) != Some(level) && self.manifest().offers("logging") {
+            let request = self.connection.request("logging/setLevel", Object::new().with("level", level.name()));
+            let _ = timeout(patience, request).await;
+        }
+    }
+
+    /// Whether a crash now is news, rather than one more in a loop.
+    pub fn was_healthy(&self, ended: Instant) -> bool {
+        self.has_answered.load(Ordering::Relaxed) || ended - self.since > Duration::from_secs(10)
+    }
+}
+

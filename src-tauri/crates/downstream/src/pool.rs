@@ -1,0 +1,172 @@
+//! The servers of one session, kept in step with its catalog.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::TryLockError;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio_util::sync::CancellationToken;
+use usher_catalog::{Catalog, files};
+
+use crate::{Client, Failure, FailureKind, Manifest, Runtime, Server};
+
+/// How many servers start at once to be indexed.
+const INDEX_SLOTS: usize = 4;
+/// A server that takes longer gives up its slot, so that a few that hang do not hold up the rest.
+const SLOT_TIME: Duration = Duration::from_secs(5);
+const LOCK_POLL: Duration = Duration::from_millis(100);
+
+pub struct Pool {
+    runtime: Arc<Runtime>,
+    current: RwLock<Current>,
+    slots: Semaphore,
+    /// Background indexing by cache key: when it began, and a token cancelled when it ended.
+    indexing: Mutex<HashMap<String, (Instant, CancellationToken)>>,
+}
+
+#[derive(Default)]
+struct Current {
+    catalog: Arc<Catalog>,
+    servers: Arc<[Arc<Server>]>,
+    by_name: HashMap<String, Arc<Server>>,
+}
+
+impl Pool {
+    /// Starts nothing.
+    pub fn new(runtime: Arc<Runtime>, catalog: Catalog) -> Arc<Self> {
+        let slots = Semaphore::new(INDEX_SLOTS);
+        let pool = Self { runtime, current: RwLock::default(), slots, indexing: Mutex::default() };
+        pool.apply(catalog);
+        Arc::new(pool)
+    }
+
+    pub fn runtime(&self) -> &Arc<Runtime> {
+        &self.runtime
+    }
+
+    pub fn catalog(&self) -> Arc<Catalog> {
+        Arc::clone(&self.current.read().catalog)
+    }
+
+    /// In the catalog's order.
+    pub fn servers(&self) -> Arc<[Arc<Server>]> {
+        Arc::clone(&self.current.read().servers)
+    }
+
+    pub fn find(&self, name: &str) -> Option<Arc<Server>> {
+        self.current.read().by_name.get(&name.to_lowercase()).cloned()
+    }
+
+    /// A number that changes whenever the catalog or a manifest does.
+    pub fn generation(&self) -> u64 {
+        *self.runtime.changes.borrow()
+    }
+
+    pub fn changes(&self) -> watch::Receiver<u64> {
+        self.runtime.changes.subscribe()
+    }
+
+    /// Moves to a new catalog. A server keeps its process unless its launch changed or a reload was asked
+    /// for; then it stops once its calls have finished.
+    pub fn apply(&self, catalog: Catalog) {
+        let mut current = self.current.write();
+        let is_reload = catalog.switches.reloads != current.catalog.switches.reloads;
+        if !is_reload && catalog.entries == current.catalog.entries && catalog.problems == current.catalog.problems {
+            current.catalog = Arc::new(catalog);
+            return;
+        }
+        let mut before = std::mem::take(&mut current.by_name);
+        let mut servers = Vec::new();
+        for entry in &catalog.entries {
+            let name = entry.name().to_lowercase();
+            let server = match before.remove(&name) {
+                Some(server) if !is_reload && server.entry().launches_like(entry) => {
+                    server.set_entry(Arc::clone(entry));
+                    server
+                }
+                replaced => {
+                    let server = Server::new(&self.runtime, Arc::clone(entry));
+                    replaced.into_iter().for_each(|replaced| replaced.retire(Some(&server)));
+                    server
+                }
+            };
+            current.by_name.insert(name, Arc::clone(&server));
+            servers.push(server);
+        }
+        before.into_values().for_each(|removed| removed.retire(None));
+        let kept: HashSet<_> = servers.iter().map(|server| &server.cache_key).collect();
+        self.indexing.lock().retain(|key, _| !is_reload && kept.contains(key));
+        (current.catalog, current.servers) = (Arc::new(catalog), servers.into());
+        self.runtime.changes.send_modify(|count| *count += 1);
+    }
+
+    /// Indexes one server now, when a slot is free.
+    pub async fn index(&self, server: &Arc<Server>, client: &Arc<dyn Client>) -> Result<Arc<Manifest>, Failure> {
+        let slot = self.slots.acquire().await;
+        let mut indexed = std::pin::pin!(server.index(client));
+        let early = timeout(SLOT_TIME, &mut indexed).await;
+        drop(slot);
+        let result = match early {
+            Ok(result) => result,
+            Err(_) => indexed.await,
+        };
+        if let Err(failure) = &result
+            && failure.kind != FailureKind::NeedsUser
+            && self.runtime.writes_cache
+            && !self.runtime.stopping.is_cancelled()
+            && self.servers().iter().any(|current| Arc::ptr_eq(current, server))
+        {
+            server.cache.save_failure(&failure.message);
+        }
+        result
+    }
+
+    /// Indexes, in the background, each server that has no manifest and has not been tried yet.
+    pub fn index_missing(self: &Arc<Self>, client: &Arc<dyn Client>, retry_failed: bool) {
+        for server in self.servers().iter() {
+            if server.outline().is_some() || server.entry().obstacle.is_some() {
+                continue;
+            }
+            let mut indexing = self.indexing.lock();
+            if indexing.contains_key(&server.cache_key) {
+                // It was tried here, but `usher index` or another session may have succeeded since.
+                server.adopt_cached(false);
+                continue;
+            }
+            let ended = CancellationToken::new();
+            indexing.insert(server.cache_key.clone(), (Instant::now(), ended.clone()));
+            let (pool, server, client) = (Arc::clone(self), Arc::clone(server), Arc::clone(client));
+            tokio::spawn(async move {
+                let once = pool.index_once(&server, &client, retry_failed);
+                pool.runtime.stopping.run_until_cancelled(once).await;
+                ended.cancel();
+                // A paused server was not really tried, and a damaged cache may need another round.
+                if server.entry().obstacle.is_some() || server.outline().is_some() {
+                    pool.indexing.lock().remove(&server.cache_key);
+                }
+            });
+        }
+    }
+
+    /// Waits for background indexing, but not for any that began more than `patience` ago.
+    pub async fn indexing_settled(&self, patience: Duration) {
+        let under_way: Vec<_> = self.indexing.lock().values().cloned().collect();
+        for (began, ended) in under_way.iter().filter(|(began, _)| began.elapsed() < patience) {
+            let _ = timeout_at(*began + patience, ended.cancelled()).await;
+        }
+    }
+
+    /// Sessions often start together, so one of them indexes a server and the rest take its result.
+    async fn index_once(&self, server: &Arc<Server>, client: &Arc<dyn Client>, retry_failed: bool) {
+        let lock = files::lock_file(&self.runtime.context.home, &server.cache_key);
+        while let Ok(Err(TryLockError::WouldBlock)) = lock.as_ref().map(|file| file.try_lock()) {
+            sleep(LOCK_POLL).await;
+        }
+        if !server.adopt_cached(!retry_failed) {
+            let _ = self.index(server, client).await;
+        }
+    }
+}

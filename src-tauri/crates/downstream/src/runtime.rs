@@ -1,0 +1,103 @@
+//! What all the servers of one process share.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use tokio::sync::{OnceCell, watch};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use usher_catalog::{Context, Entry, Launch, Origin, OriginKind};
+use usher_secrets::{Redactor, Scope, Store};
+
+use crate::Failure;
+
+/// Parts of a variable's name that mark its value as one to keep out of logs and errors.
+const SENSITIVE_NAMES: [&str; 5] = ["TOKEN", "SECRET", "PASSWORD", "KEY", "CREDENTIAL"];
+/// A shorter value is more likely a setting than a credential.
+const SHORTEST_CREDENTIAL: usize = 8;
+
+pub struct Runtime {
+    pub context: Context,
+    pub secrets: Store,
+    pub redactor: Redactor,
+    /// Whether manifests are saved to the cache.
+    pub(crate) writes_cache: bool,
+    pub(crate) login_path: OnceCell<OsString>,
+    /// Counts changes to any manifest.
+    pub(crate) changes: watch::Sender<u64>,
+    pub(crate) tasks: TaskTracker,
+    pub(crate) stopping: CancellationToken,
+}
+
+/// Whose secrets a catalog's servers can read.
+pub fn secret_scope(origin: &Origin) -> Scope {
+    match origin.kind {
+        OriginKind::User => Scope::user(),
+        OriginKind::Named | OriginKind::Project => Scope::catalog(&origin.id),
+    }
+}
+
+impl Runtime {
+    /// `redactor` learns each secret that is read, so give it the one that filters the log.
+    pub fn new(context: Context, redactor: Redactor) -> Self {
+        Self {
+            secrets: Store::new(context.home.path(), context.env.get("USHER_SECRETS")),
+            context,
+            redactor,
+            writes_cache: true,
+            login_path: OnceCell::new(),
+            changes: watch::Sender::new(0),
+            tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        }
+    }
+
+    /// For a trial that must leave nothing behind.
+    pub fn without_cache_writes(self) -> Self {
+        Self { writes_cache: false, ..self }
+    }
+
+    /// Stops every server, and waits until their processes are gone.
+    pub async fn shut_down(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    /// Expands an entry's placeholders, reading its secrets.
+    pub async fn resolve(self: &Arc<Self>, entry: &Arc<Entry>) -> Result<Launch, Failure> {
+        let (runtime, entry) = (Arc::clone(self), Arc::clone(entry));
+        let resolved = tokio::task::spawn_blocking(move || runtime.resolve_blocking(&entry)).await;
+        let resolved = resolved.unwrap_or_else(|panic| Err(panic.to_string()));
+        resolved.map_err(|cause| Failure::needs_user(format!("cannot start: {cause}")))
+    }
+
+    fn resolve_blocking(&self, entry: &Entry) -> Result<Launch, String> {
+        let scope = secret_scope(&entry.origin);
+        let mut secrets = HashMap::new();
+        for name in entry.secret_names() {
+            if let Some(secret) = self.secrets.get(&scope, &name).map_err(|error| error.to_string())? {
+                self.redactor.add(secret.expose());
+                secrets.insert(name, secret.expose().to_owned());
+            }
+        }
+        let launch = entry.launch(&self.context, &secrets).map_err(|cause| cause.to_string())?;
+        if let Launch::Process(process) = &launch {
+            for (name, value) in process.env.iter() {
+                self.redact_if_sensitive(&name.to_string_lossy(), &value.to_string_lossy());
+            }
+        }
+        Ok(launch)
+    }
+
+    /// Credentials also arrive through the host's environment and env files.
+    fn redact_if_sensitive(&self, name: &str, value: &str) {
+        let name = name.to_uppercase();
+        let is_named_so = name.split('_').any(|word| SENSITIVE_NAMES.iter().any(|mark| word.ends_with(mark)));
+        let is_opaque = !value.starts_with('/') && !value.chars().all(char::is_alphabetic);
+        if is_named_so && is_opaque && value.len() >= SHORTEST_CREDENTIAL {
+            self.redactor.add(value);
+        }
+    }
+}

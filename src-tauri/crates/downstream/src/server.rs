@@ -1,0 +1,315 @@
+//! One server of the catalog, asleep or awake.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+use usher_catalog::Entry;
+use usher_wire::Outcome;
+use usher_wire::protocol::Era;
+
+use crate::cache::{self, CacheFile};
+use crate::listing::Lists;
+use crate::live::Live;
+use crate::request::exchange;
+use crate::run::{Phase, Run, back_off};
+use crate::{Client, Failure, Manifest, Outline, Reply, Request, Runtime};
+
+/// A back-off shorter than this is waited out; a longer one is reported.
+const SHORT_WAIT: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Status {
+    Asleep,
+    Starting,
+    Running { process_id: Option<u32> },
+    Failed(Failure),
+}
+
+pub struct Server {
+    pub(crate) runtime: Arc<Runtime>,
+    pub(crate) cache: CacheFile,
+    pub(crate) cache_key: String,
+    state: Mutex<State>,
+    /// Holds a token for each request in flight.
+    requests: TaskTracker,
+}
+
+struct State {
+    entry: Arc<Entry>,
+    outline: Option<Arc<Outline>>,
+    manifest: Option<Arc<Manifest>>,
+    /// The cache file's content, until it is written.
+    unsaved: Option<String>,
+    run: Option<Arc<Run>>,
+    /// Whether anything but indexing has needed it. If so it may hold state, and stays running.
+    is_used: bool,
+    /// Why another process could not index it.
+    index_failure: Option<Failure>,
+    predecessor: Option<CancellationToken>,
+    subscriptions: BTreeSet<String>,
+}
+
+/// A running server. It is not stopped for a change in the catalog while this is held.
+pub struct Awake {
+    server: Arc<Server>,
+    live: Arc<Live>,
+    _in_flight: TaskTrackerToken,
+}
+
+impl Server {
+    /// A server outside any pool. [`Runtime::shut_down`] stops it.
+    pub fn new(runtime: &Arc<Runtime>, entry: Arc<Entry>) -> Arc<Self> {
+        let cache_key = entry.cache_key(&runtime.context);
+        let cache = CacheFile::new(&runtime.context.home, &cache_key);
+        let state = State {
+            entry,
+            outline: cache.outline().map(Arc::new),
+            manifest: None,
+            unsaved: None,
+            run: None,
+            is_used: false,
+            index_failure: None,
+            predecessor: None,
+            subscriptions: BTreeSet::new(),
+        };
+        let runtime = Arc::clone(runtime);
+        Arc::new(Self { runtime, cache, cache_key, state: Mutex::new(state), requests: TaskTracker::new() })
+    }
+
+    pub fn entry(&self) -> Arc<Entry> {
+        Arc::clone(&self.state.lock().entry)
+    }
+
+    /// `None` until the server has been indexed.
+    pub fn outline(&self) -> Option<Arc<Outline>> {
+        self.state.lock().outline.clone()
+    }
+
+    /// `None` until the server has been indexed. The first use reads it from the cache.
+    pub fn manifest(&self) -> Option<Arc<Manifest>> {
+        let mut state = self.state.lock();
+        if state.manifest.is_none() && state.outline.is_some() {
+            let (outline, manifest) = self.cache.load().map(|(o, m)| (Arc::new(o), Arc::new(m))).unzip();
+            if outline != state.outline {
+                self.runtime.changes.send_modify(|count| *count += 1);
+            }
+            (state.outline, state.manifest) = (outline, manifest);
+        }
+        state.manifest.clone()
+    }
+
+    pub fn status(&self) -> Status {
+        let state = self.state.lock();
+        let Some(run) = state.run.as_ref().filter(|run| !run.stop.is_cancelled()) else {
+            return state.index_failure.clone().map_or(Status::Asleep, Status::Failed);
+        };
+        match &*run.phase.borrow() {
+            Phase::Starting => Status::Starting,
+            Phase::Running(live, _) => Status::Running { process_id: live.connection.transport.process_id() },
+            Phase::Ended(_, failure, _) => Status::Failed(failure.clone()),
+        }
+    }
+
+    /// Starts the server unless it is running. The start goes on if this future is dropped.
+    pub async fn wake(self: &Arc<Self>, caller: &Arc<dyn Client>) -> Result<Awake, Failure> {
+        let _in_flight = self.requests.token();
+        let run = self.current_run(caller, true)?;
+        let live = reached(&run, false).await?;
+        Ok(Awake { server: Arc::clone(self), live, _in_flight })
+    }
+
+    /// The server if it is running, without starting it.
+    pub fn awake(self: &Arc<Self>) -> Option<Awake> {
+        let run = self.state.lock().run.clone()?;
+        let Phase::Running(live, _) = run.phase.borrow().clone() else { return None };
+        Some(Awake { server: Arc::clone(self), live, _in_flight: self.requests.token() })
+    }
+
+    /// Starts the server, reads and caches all its lists, and stops it unless a request has needed it.
+    pub async fn index(self: &Arc<Self>, client: &Arc<dyn Client>) -> Result<Arc<Manifest>, Failure> {
+        let run = self.current_run(client, false)?;
+        let live = reached(&run, true).await?;
+        if !self.state.lock().is_used {
+            run.stop.cancel();
+        }
+        Ok(live.manifest())
+    }
+
+    /// The run to use, which is started here if there is none.
+    fn current_run(self: &Arc<Self>, starter: &Arc<dyn Client>, is_use: bool) -> Result<Arc<Run>, Failure> {
+        let mut state = self.state.lock();
+        if let Some(obstacle) = &state.entry.obstacle {
+            return Err(Failure::needs_user(obstacle.to_string()));
+        }
+        state.is_used |= is_use;
+        let (mut failures, mut delay) = (0, Duration::ZERO);
+        if let Some(run) = state.run.clone() {
+            if !run.stop.is_cancelled() {
+                let Some((when, failure, count)) = run.failure() else { return Ok(run) };
+                failures = count;
+                delay = (when + back_off(count, &failure)).saturating_duration_since(Instant::now());
+                if delay > SHORT_WAIT {
+                    let seconds = delay.as_secs() + 1;
+                    let advice = format!("failed {count} times in a row, and can be tried again in {seconds} s.");
+                    return Err(Failure::not_sent(format!("{advice} The last time it {failure}")));
+                }
+            }
+            state.predecessor = Some(run.gone.clone());
+        } else if self.requests.is_closed() {
+            return Err(Failure::not_sent("was changed or removed just now. Try again."));
+        }
+        state.index_failure = None;
+        let run = Run::spawn(self, Arc::clone(starter), failures, delay, state.predecessor.take());
+        Ok(Arc::clone(state.run.insert(run)))
+    }
+
+    pub(crate) fn set_entry(&self, entry: Arc<Entry>) {
+        self.state.lock().entry = entry;
+    }
+
+    /// Stops the server once its requests have finished. `successor` takes over its subscriptions.
+    pub(crate) fn retire(self: Arc<Self>, successor: Option<&Self>) {
+        self.requests.close();
+        let state = self.state.lock();
+        if let Some(successor) = successor {
+            let mut next = successor.state.lock();
+            next.predecessor = state.run.as_ref().map(|run| run.gone.clone());
+            next.subscriptions.clone_from(&state.subscriptions);
+        }
+        drop(state);
+        tokio::spawn(async move {
+            self.requests.wait().await;
+            if let Some(run) = self.state.lock().run.take() {
+                run.stop.cancel();
+            }
+        });
+    }
+
+    /// Takes a manifest that the running server has just listed.
+    pub(crate) fn publish(&self, manifest: Arc<Manifest>) {
+        let (outline, content) = cache::encode(&manifest, self.entry().name());
+        let mut state = self.state.lock();
+        if state.outline.as_deref() != Some(&outline) {
+            self.runtime.changes.send_modify(|count| *count += 1);
+        }
+        (state.outline, state.manifest, state.unsaved) = (Some(Arc::new(outline)), Some(manifest), Some(content));
+    }
+
+    pub(crate) async fn save_manifest(&self) {
+        let content = self.state.lock().unsaved.take().filter(|_| self.runtime.writes_cache);
+        if let Some(content) = content {
+            let cache = self.cache.clone();
+            let _ = self.runtime.tasks.spawn_blocking(move || cache.save(&content)).await;
+        }
+    }
+
+    /// Takes what another process has cached or found wrong, and says whether there was anything.
+    pub(crate) fn adopt_cached(&self, trust_failure: bool) -> bool {
+        let mut state = self.state.lock();
+        if state.outline.is_none() {
+            state.outline = self.cache.outline().map(Arc::new);
+            self.runtime.changes.send_if_modified(|count| {
+                *count += u64::from(state.outline.is_some());
+                state.outline.is_some()
+            });
+        }
+        if state.outline.is_none() && trust_failure {
+            state.index_failure = self.cache.recent_failure().map(Failure::not_sent);
+        }
+        state.outline.is_some() || state.index_failure.is_some()
+    }
+
+    pub fn subscriptions(&self) -> BTreeSet<String> {
+        self.state.lock().subscriptions.clone()
+    }
+
+    pub(crate) fn redacted(&self, failure: Failure) -> Failure {
+        Failure { message: self.runtime.redactor.redact(&failure.message).into_owned(), ..failure }
+    }
+}
+
+/// Waits until a run takes requests or, with `listed`, has also read and saved all its lists.
+async fn reached(run: &Run, listed: bool) -> Result<Arc<Live>, Failure> {
+    let mut phases = run.phase.subscribe();
+    loop {
+        match &*phases.borrow_and_update() {
+            Phase::Running(live, is_listed) if *is_listed || !listed => return Ok(Arc::clone(live)),
+            Phase::Ended(_, failure, _) => return Err(failure.clone()),
+            Phase::Starting | Phase::Running(..) => {}
+        }
+        let _ = phases.changed().await;
+    }
+}
+
+impl Awake {
+    pub fn era(&self) -> Era {
+        self.live.connection.era
+    }
+
+    /// What this very process offers.
+    pub fn manifest(&self) -> Arc<Manifest> {
+        self.live.manifest()
+    }
+
+    /// Asks for the tools again, for a server that may have added one without saying so.
+    pub async fn relist_tools(&self) -> Result<(), Failure> {
+        self.live.refresh(&self.server, Lists::TOOLS).await.map_err(|failure| self.server.redacted(failure))?;
+        self.server.save_manifest().await;
+        Ok(())
+    }
+
+    /// Sends a request once. Dropping the future cancels it.
+    pub async fn request(&self, request: Request<'_>) -> Result<Reply, Failure> {
+        let patience = self.server.entry().server.call_timeout();
+        self.live.set_log_level(request.caller.identity().log_level, patience).await;
+        let stderr_mark = self.live.connection.transport.stderr_mark();
+        match exchange(&self.live.connection, request, patience).await {
+            Ok(outcome) => {
+                self.live.has_answered.store(true, Ordering::Relaxed);
+                Ok(Reply { outcome, stderr_mark })
+            }
+            Err(failure) => Err(self.server.redacted(failure).with_stderr(&self.stderr_since(stderr_mark).await)),
+        }
+    }
+
+    /// What the server has written to stderr since a [`Reply`]'s mark, with secrets removed.
+    pub async fn stderr_since(&self, mark: u64) -> String {
+        // Lines written just before the answer are in their pipe; this lets their reader run.
+        for _ in 0..2 {
+            tokio::task::yield_now().await;
+        }
+        self.live.connection.transport.stderr_since(mark)
+    }
+
+    /// Follows or stops following a resource. A subscription is renewed when the server restarts.
+    pub async fn set_subscribed(&self, uri: &str, subscribed: bool) -> Result<Outcome, Failure> {
+        let change = async {
+            if subscribed { self.live.subscribe(uri).await } else { self.live.unsubscribe(uri).await }
+        };
+        let outcome = timeout(self.server.entry().server.call_timeout(), change).await;
+        let outcome = outcome.unwrap_or_else(|_| Err(Failure::outcome_unknown("gave no answer in time.")));
+        let outcome = outcome.map_err(|failure| self.server.redacted(failure));
+        let subscriptions = &mut self.server.state.lock().subscriptions;
+        if subscribed && matches!(outcome, Ok(Ok(_))) {
+            subscriptions.insert(uri.to_owned());
+        } else {
+            subscriptions.remove(uri);
+        }
+        outcome
+    }
+
+    /// Passes on a change in the client that only a legacy server is told of.
+    pub async fn client_changed(&self, client: &dyn Client, roots_changed: bool) {
+        if roots_changed && self.era() == Era::Legacy {
+            self.live.connection.notify("notifications/roots/list_changed");
+        }
+        self.live.set_log_level(client.identity().log_level, self.server.entry().server.call_timeout()).await;
+    }
+}

@@ -1,0 +1,50 @@
+//! How messages reach a server. Everything above this is the same for every kind of server.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use usher_catalog::{Entry, Launch};
+use usher_wire::protocol::Era;
+use usher_wire::Message;
+
+pub use crate::inbox::Inbox;
+use crate::{Failure, Runtime, Tool, stdio};
+
+/// One link to one server. It reports what comes back to the [`Inbox`] that it was opened with.
+pub trait Transport: Send + Sync {
+    /// The handshake to try first. The other is tried if the server answers this one with an error.
+    fn opens_with(&self) -> Era;
+
+    /// Queues a message without waiting; an error means that it was not sent. A request's id is always
+    /// a `u64`. `tool` is the tool that a `tools/call` names.
+    fn send(&self, message: Message, tool: Option<&Tool>) -> Result<(), Failure>;
+
+    /// Ends the link, and whatever was started for it.
+    fn close(&self) -> BoxFuture<'_, ()>;
+
+    fn process_id(&self) -> Option<u32> {
+        None
+    }
+
+    /// A place in the server's stderr, for [`Transport::stderr_since`].
+    fn stderr_mark(&self) -> u64 {
+        0
+    }
+
+    /// The last lines that the server wrote to stderr after `mark`, with secrets removed.
+    fn stderr_since(&self, _mark: u64) -> String {
+        String::new()
+    }
+}
+
+pub(crate) async fn open(
+    runtime: &Arc<Runtime>,
+    entry: &Entry,
+    launch: Launch,
+    inbox: Arc<Inbox>,
+) -> Result<Box<dyn Transport>, Failure> {
+    match launch {
+        Launch::Process(process) => Ok(Box::new(stdio::open(runtime, entry.name(), process, inbox).await?)),
+        Launch::Remote(_) => Err(Failure::needs_user("is a remote server, which this build cannot reach.")),
+    }
+}
