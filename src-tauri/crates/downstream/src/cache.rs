@@ -75,7 +75,8 @@ impl CacheFile {
         let mut lines = memchr::memchr_iter(b'\n', &bytes)
             .map(|end| bytes.slice(std::mem::replace(&mut start, end + 1)..end));
         let Header { outline, flawed, .. } = read_header(&lines.next()?)?;
-        let mut take = |count| (0..count).map(|_| Object::from_line(lines.next()?)).collect::<Option<Vec<_>>>();
+        let mut take =
+            |count| (0..count).map(|_| Object::from_line(lines.next()?)).collect::<Option<Vec<_>>>();
         let about = take(1)?.pop()?;
         let tools = take(outline.tools)?.into_iter().enumerate();
         let tools = tools.map(|(position, tool)| Tool::new(tool, flawed.binary_search(&position).is_ok()));

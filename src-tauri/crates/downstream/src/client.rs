@@ -17,7 +17,8 @@ pub trait Client: Send + Sync {
     fn notify(&self, server: &str, method: &str, params: Option<Raw>);
 
     /// Answers a server's request: elicitation, sampling or roots. Dropping the future withdraws it.
-    fn ask(self: Arc<Self>, server: &str, method: String, params: Option<Raw>) -> BoxFuture<'static, Outcome>;
+    fn ask(self: Arc<Self>, server: &str, method: String, params: Option<Raw>)
+    -> BoxFuture<'static, Outcome>;
 
     /// Where messages for this client queue up. A server is not read while it is congested.
     fn outbox(&self) -> Option<&Outbox> {
@@ -36,8 +37,12 @@ impl Unattended {
         // Some servers list a tool only if the client could answer the questions that it asks.
         let capabilities = json!({"roots": {}, "sampling": {}, "elicitation": {}});
         let project = url::Url::from_file_path(&context.project).ok();
-        let roots: Vec<_> = project.iter().map(|url| json!({"uri": url.as_str(), "name": "project"})).collect();
-        Arc::new(Self { identity: Arc::new(Identity::own(capabilities.into())), roots: json!({"roots": roots}).into() })
+        let roots: Vec<_> =
+            project.iter().map(|url| json!({"uri": url.as_str(), "name": "project"})).collect();
+        Arc::new(Self {
+            identity: Arc::new(Identity::own(capabilities.into())),
+            roots: json!({"roots": roots}).into(),
+        })
     }
 }
 

@@ -52,15 +52,23 @@ impl Connection {
             params.set("_meta", members);
         }
         let (sender, reply) = oneshot::channel();
-        let pending = Pending { reply: sender, caller: caller.cloned(), progress_token, last_heard: Instant::now() };
+        let pending =
+            Pending { reply: sender, caller: caller.cloned(), progress_token, last_heard: Instant::now() };
         let id = self.inbox.register(pending)?;
-        let request = Message::Request { id: Raw::of(&id), method: method.to_owned(), params: Some(params.into()) };
+        let request =
+            Message::Request { id: Raw::of(&id), method: method.to_owned(), params: Some(params.into()) };
         if let Err(failure) = self.transport.send(request, tool) {
             self.inbox.forget(id);
             return Err(failure);
         }
         let is_cancellable = !matches!(method, "initialize" | "server/discover");
-        Ok(Sent { transport: Arc::clone(&self.transport), inbox: Arc::clone(&self.inbox), id, reply, is_cancellable })
+        Ok(Sent {
+            transport: Arc::clone(&self.transport),
+            inbox: Arc::clone(&self.inbox),
+            id,
+            reply,
+            is_cancellable,
+        })
     }
 
     /// A request of our own. The caller sets the deadline.

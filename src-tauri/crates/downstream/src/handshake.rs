@@ -53,7 +53,8 @@ async fn discover(connection: &Connection) -> Result<Outcome, Failure> {
     Ok(connection.request("server/discover", Object::new()).await?.and_then(|result| {
         let versions = result.get("supportedVersions").unwrap_or(Raw::NULL);
         let is_shared = versions.decode::<Vec<String>>().is_ok_and(|list| list.iter().any(|v| v == MODERN));
-        let refusal = || Object::new().with("message", format!("it speaks {versions}, not {MODERN}").as_str());
+        let refusal =
+            || Object::new().with("message", format!("it speaks {versions}, not {MODERN}").as_str());
         is_shared.then_some(result).ok_or_else(|| refusal().into())
     }))
 }

@@ -70,7 +70,9 @@ impl Inbox {
                 None => tracing::debug!(server = self.server, "ignored a response to no request"),
             },
             Message::Notification { method, params } => self.notification(&method, params, cause),
-            Message::Request { id, method, params } => self.question(id.detached(), method, params, cause).await,
+            Message::Request { id, method, params } => {
+                self.question(id.detached(), method, params, cause).await
+            }
         }
         if let Some(outbox) = self.starter.outbox() {
             outbox.has_room().await;
@@ -123,7 +125,8 @@ impl Inbox {
     /// the user's answer does not count against it.
     pub(crate) fn last_heard(&self, id: u64) -> Instant {
         let table = self.table.lock();
-        let pending = table.pending.get(&id).filter(|pending| pending.caller.is_none() || table.questions.is_empty());
+        let pending =
+            table.pending.get(&id).filter(|pending| pending.caller.is_none() || table.questions.is_empty());
         pending.map_or_else(Instant::now, |pending| pending.last_heard)
     }
 
@@ -150,7 +153,8 @@ impl Inbox {
     fn client_for(&self, cause: Option<u64>) -> Arc<dyn Client> {
         let table = self.table.lock();
         let known = cause.and_then(|id| table.pending.get(&id));
-        let caller = known.into_iter().chain(table.pending.values().rev()).find_map(|pending| pending.caller.clone());
+        let caller =
+            known.into_iter().chain(table.pending.values().rev()).find_map(|pending| pending.caller.clone());
         caller.unwrap_or_else(|| Arc::clone(&self.starter))
     }
 
@@ -162,7 +166,9 @@ impl Inbox {
         }
         let client = match method {
             "notifications/subscriptions/acknowledged" => return,
-            "notifications/cancelled" => return member("requestId").iter().for_each(|id| self.end_question(id)),
+            "notifications/cancelled" => {
+                return member("requestId").iter().for_each(|id| self.end_question(id));
+            }
             "notifications/message" => Some(self.client_for(cause)),
             "notifications/progress" => self.progressed(member(meta::PROGRESS_TOKEN)),
             _ => None,
@@ -172,10 +178,12 @@ impl Inbox {
 
     fn progressed(&self, token: Option<Raw>) -> Option<Arc<dyn Client>> {
         let token = token?;
-        // A server may write the same string with other escapes.
-        let is_same = |ours: &Raw| *ours == token || ours.text().is_some_and(|text| Some(text) == token.text());
+        let is_same = |ours: &Raw| ours.means(&token);
         let mut table = self.table.lock();
-        let pending = table.pending.values_mut().find(|pending| pending.progress_token.as_ref().is_some_and(is_same))?;
+        let pending = table
+            .pending
+            .values_mut()
+            .find(|pending| pending.progress_token.as_ref().is_some_and(is_same))?;
         pending.last_heard = Instant::now();
         pending.caller.clone()
     }
@@ -186,7 +194,8 @@ impl Inbox {
         } else if self.table.lock().questions.len() >= MAX_QUESTIONS {
             Err(error(code::INTERNAL, format!("more than {MAX_QUESTIONS} requests are open")))
         } else {
-            let answer = self.client_for(cause).ask(&self.server, method, params.map(|params| params.detached()));
+            let answer =
+                self.client_for(cause).ask(&self.server, method, params.map(|params| params.detached()));
             let (inbox, key) = (Arc::clone(self), id.clone());
             let mut table = self.table.lock();
             let task = tokio::spawn(async move {

@@ -7,9 +7,9 @@
 mod cache;
 mod client;
 mod connection;
-mod inbox;
 mod failure;
 mod handshake;
+mod inbox;
 mod listing;
 mod live;
 mod manifest;

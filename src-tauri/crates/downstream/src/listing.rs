@@ -2,12 +2,11 @@
 
 use std::collections::HashSet;
 
-use usher_secrets::Redactor;
 use usher_wire::{Object, Raw, code};
 
 use crate::connection::Connection;
 use crate::handshake::message_of;
-use crate::{Failure, Manifest, Tool};
+use crate::{Failure, Manifest, Runtime, Tool};
 
 /// A list ends here even if the server offers more.
 const MAX_PAGES: usize = 10_000;
@@ -40,7 +39,7 @@ impl Lists {
 
 pub(crate) struct Lister<'a> {
     pub connection: &'a Connection,
-    pub redactor: &'a Redactor,
+    pub runtime: &'a Runtime,
     pub server: &'a str,
 }
 
@@ -51,7 +50,8 @@ impl Lister<'_> {
         if lists.tools {
             // Simple servers often declare nothing.
             let may_have_tools = manifest.offers("tools") || manifest.capabilities.is_empty();
-            let definitions = if may_have_tools { self.list("tools/list", "tools").await? } else { Vec::new() };
+            let definitions =
+                if may_have_tools { self.list("tools/list", "tools").await? } else { Vec::new() };
             let mut names = HashSet::new();
             let tools = definitions.into_iter().filter_map(Tool::inspect);
             manifest.tools = tools.filter(|tool| names.insert(tool.name.clone())).collect();
@@ -59,7 +59,13 @@ impl Lister<'_> {
         let (has_prompts, has_resources) = (manifest.offers("prompts"), manifest.offers("resources"));
         for (is_chosen, is_offered, method, key, list) in [
             (lists.prompts, has_prompts, "prompts/list", "prompts", &mut manifest.prompts),
-            (lists.resources, has_resources, "resources/templates/list", "resourceTemplates", &mut manifest.templates),
+            (
+                lists.resources,
+                has_resources,
+                "resources/templates/list",
+                "resourceTemplates",
+                &mut manifest.templates,
+            ),
             (lists.resources, has_resources, "resources/list", "resources", &mut manifest.resources),
         ] {
             if !is_offered {
@@ -82,7 +88,9 @@ impl Lister<'_> {
             let page = match self.connection.request(method, params).await? {
                 Ok(page) => page.object().unwrap_or_default(),
                 Err(error) if code::of(&error) == Some(code::METHOD_NOT_FOUND) => return Ok(items),
-                Err(error) => return Err(Failure::not_sent(format!("refused {method}: {}", message_of(&error)))),
+                Err(error) => {
+                    return Err(Failure::not_sent(format!("refused {method}: {}", message_of(&error))));
+                }
             };
             let Some(found) = page.get(key).and_then(|found| self.redacted(found).items()) else {
                 return Err(Failure::not_sent(format!("answered {method} without a list of `{key}`.")));
@@ -92,7 +100,11 @@ impl Lister<'_> {
             let next = page.get("nextCursor").filter(|next| !next.is_null()).map(Raw::detached);
             let Some(next) = next.filter(|next| cursors.insert(next.clone())) else { return Ok(items) };
             if cursors.len() >= MAX_PAGES || size > MAX_LIST_BYTES {
-                tracing::warn!(server = self.server, "{method} was cut at {} items: it did not end", items.len());
+                tracing::warn!(
+                    server = self.server,
+                    "{method} was cut at {} items: it did not end",
+                    items.len()
+                );
                 return Ok(items);
             }
             params = Object::new().with("cursor", next);
@@ -101,6 +113,6 @@ impl Lister<'_> {
 
     /// Lists are cached and shown, so a secret that the server repeats in one is taken out.
     fn redacted(&self, list: &Raw) -> Raw {
-        Raw::parse(self.redactor.redact(list.as_str())).unwrap_or_else(|_| list.detached())
+        self.runtime.without_secrets(list.detached())
     }
 }

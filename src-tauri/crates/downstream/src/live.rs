@@ -28,15 +28,15 @@ pub(crate) struct Live {
 
 impl Live {
     pub fn new(connection: Connection, manifest: Manifest) -> Self {
-    Self {
-        connection,
-        since: Instant::now(),
-        has_answered: AtomicBool::new(false),
-        manifest: Mutex::new(Arc::new(manifest)),
-        log_level: Mutex::default(),
-        subscriptions: Mutex::default(),
+        Self {
+            connection,
+            since: Instant::now(),
+            has_answered: AtomicBool::new(false),
+            manifest: Mutex::new(Arc::new(manifest)),
+            log_level: Mutex::default(),
+            subscriptions: Mutex::default(),
+        }
     }
-}
 
     pub fn manifest(&self) -> Arc<Manifest> {
         Arc::clone(&self.manifest.lock())
@@ -45,7 +45,7 @@ impl Live {
     /// Reads lists again, and makes them the server's.
     pub async fn refresh(&self, server: &Server, lists: Lists) -> Result<(), Failure> {
         let entry = server.entry();
-        let lister = Lister { connection: &self.connection, redactor: &server.runtime.redactor, server: entry.name() };
+        let lister = Lister { connection: &self.connection, runtime: &server.runtime, server: entry.name() };
         let mut read = Manifest::clone(&self.manifest());
         let refreshed = timeout(entry.server.connect_timeout(), lister.refresh(&mut read, lists)).await;
         refreshed.unwrap_or_else(|_| Err(Failure::not_sent("did not finish listing what it offers.")))?;
@@ -95,7 +95,8 @@ impl Live {
     pub async fn set_log_level(&self, level: Option<LogLevel>, patience: Duration) {
         let Some(level) = level.filter(|_| self.connection.era == Era::Legacy) else { return };
         if self.log_level.lock().replace(level) != Some(level) && self.manifest().offers("logging") {
-            let request = self.connection.request("logging/setLevel", Object::new().with("level", level.name()));
+            let request =
+                self.connection.request("logging/setLevel", Object::new().with("level", level.name()));
             let _ = timeout(patience, request).await;
         }
     }
@@ -105,4 +106,3 @@ impl Live {
         self.has_answered.load(Ordering::Relaxed) || ended - self.since > Duration::from_secs(10)
     }
 }
-

@@ -80,7 +80,11 @@ impl Tool {
         let annotations = definition.object("annotations");
         Some(Self {
             name: definition.text("name").filter(|name| !name.is_empty())?.into_owned(),
-            title: definition.text("title").or_else(|| annotations.text("title")).unwrap_or_default().into_owned(),
+            title: definition
+                .text("title")
+                .or_else(|| annotations.text("title"))
+                .unwrap_or_default()
+                .into_owned(),
             description: definition.text("description").unwrap_or_default().into_owned(),
             read_only: annotations.get("readOnlyHint").is_some_and(Raw::is_true),
             definition,

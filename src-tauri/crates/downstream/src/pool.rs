@@ -74,7 +74,10 @@ impl Pool {
     pub fn apply(&self, catalog: Catalog) {
         let mut current = self.current.write();
         let is_reload = catalog.switches.reloads != current.catalog.switches.reloads;
-        if !is_reload && catalog.entries == current.catalog.entries && catalog.problems == current.catalog.problems {
+        if !is_reload
+            && catalog.entries == current.catalog.entries
+            && catalog.problems == current.catalog.problems
+        {
             current.catalog = Arc::new(catalog);
             return;
         }
@@ -104,7 +107,11 @@ impl Pool {
     }
 
     /// Indexes one server now, when a slot is free.
-    pub async fn index(&self, server: &Arc<Server>, client: &Arc<dyn Client>) -> Result<Arc<Manifest>, Failure> {
+    pub async fn index(
+        &self,
+        server: &Arc<Server>,
+        client: &Arc<dyn Client>,
+    ) -> Result<Arc<Manifest>, Failure> {
         let slot = self.slots.acquire().await;
         let mut indexed = std::pin::pin!(server.index(client));
         let early = timeout(SLOT_TIME, &mut indexed).await;

@@ -9,8 +9,17 @@ use usher_wire::{Object, Raw};
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 const SCHEMA_MAPS: [&str; 4] = ["properties", "patternProperties", "$defs", "definitions"];
-const SCHEMA_SLOTS: [&str; 9] =
-    ["items", "prefixItems", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else"];
+const SCHEMA_SLOTS: [&str; 9] = [
+    "items",
+    "prefixItems",
+    "additionalProperties",
+    "propertyNames",
+    "contains",
+    "not",
+    "if",
+    "then",
+    "else",
+];
 const BOUNDS: [&str; 9] = [
     "minimum",
     "maximum",
@@ -29,7 +38,9 @@ type Schema = Map<String, Value>;
 pub(crate) fn repair(definition: &Object, era: Era) -> Result<Option<Object>, &'static str> {
     let mut repaired = definition.clone();
     let written = match definition.get("inputSchema") {
-        Some(schema) => schema.decode().map_err(|_| "its input schema is nested too deeply or is not valid text")?,
+        Some(schema) => {
+            schema.decode().map_err(|_| "its input schema is nested too deeply or is not valid text")?
+        }
         None => Value::Null,
     };
     let input = repair_input(&written)?;
@@ -91,11 +102,15 @@ fn flatten_union(root: &mut Schema, written: &Value) {
         let Some(Value::Array(branches)) = root.shift_remove(keyword) else { continue };
         let mut properties = root.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
         for branch in &branches {
-            let mut branch = target_of(branch, written).unwrap_or(branch).as_object().cloned().unwrap_or_default();
+            let mut branch =
+                target_of(branch, written).unwrap_or(branch).as_object().cloned().unwrap_or_default();
             repair_schema(&mut branch, written);
             for (name, schema) in branch.get("properties").and_then(Value::as_object).into_iter().flatten() {
                 let merged = properties.get(name).filter(|known| *known != schema);
-                properties.insert(name.clone(), merged.map_or(schema.clone(), |known| json!({"anyOf": [known, schema]})));
+                properties.insert(
+                    name.clone(),
+                    merged.map_or(schema.clone(), |known| json!({"anyOf": [known, schema]})),
+                );
             }
         }
         let said = root.get("description").and_then(Value::as_str).unwrap_or_default();
@@ -133,7 +148,9 @@ fn repair_schema(schema: &mut Schema, root: &Value) {
         }
         _ => true,
     });
-    let is_array = |kind: &Value| kind == "array" || kind.as_array().is_some_and(|kinds| kinds.contains(&json!("array")));
+    let is_array = |kind: &Value| {
+        kind == "array" || kind.as_array().is_some_and(|kinds| kinds.contains(&json!("array")))
+    };
     if schema.get("type").is_some_and(is_array) && !schema.contains_key("items") {
         schema.insert("items".into(), json!({}));
     }
@@ -222,7 +239,8 @@ mod tests {
 
     #[test]
     fn bad_keywords_are_dropped_and_arrays_get_items() {
-        let properties = json!({"a": {"type": "array"}, "b": {"type": "str", "required": true}, "c": {"$ref": "#/no"}});
+        let properties =
+            json!({"a": {"type": "array"}, "b": {"type": "str", "required": true}, "c": {"$ref": "#/no"}});
         let expected = json!({"a": {"type": "array", "items": {}}, "b": {}, "c": {}});
         assert_eq!(input(json!({"type": "object", "properties": properties}))["properties"], expected);
     }
@@ -238,7 +256,8 @@ mod tests {
     }
 
     fn any_schema() -> impl Strategy<Value = Value> {
-        let leaf = prop::sample::select(vec![json!(null), json!(true), json!(1), json!("array"), json!("#/a")]);
+        let leaf =
+            prop::sample::select(vec![json!(null), json!(true), json!(1), json!("array"), json!("#/a")]);
         leaf.prop_recursive(4, 32, 4, |inner| {
             let keyword = "type|properties|items|oneOf|allOf|required|\\$ref|enum|minimum|a";
             prop_oneof![

@@ -45,7 +45,9 @@ pub(crate) async fn exchange(
     for _ in 0..MAX_ROUNDS {
         let sent = connection.send(method, params.clone(), Some(&caller), tool)?;
         let interim = match sent.answer_within(patience).await? {
-            Ok(result) if result.has("resultType", r#""input_required""#) => result.object().unwrap_or_default(),
+            Ok(result) if result.has("resultType", r#""input_required""#) => {
+                result.object().unwrap_or_default()
+            }
             outcome => return Ok(outcome),
         };
         params.remove("requestState");
@@ -55,7 +57,9 @@ pub(crate) async fn exchange(
         }
         match interim.object("inputRequests") {
             questions if questions.is_empty() => tokio::time::sleep(POLL_PAUSE).await,
-            questions => params.set("inputResponses", answer_all(&connection.inbox.server, &questions, &caller).await?),
+            questions => {
+                params.set("inputResponses", answer_all(&connection.inbox.server, &questions, &caller).await?)
+            }
         }
     }
     Err(Failure::outcome_unknown(format!("still wanted more input after {MAX_ROUNDS} rounds.")))

@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use usher_wire::protocol::Era;
 use usher_wire::Message;
+use usher_wire::protocol::Era;
 
 use crate::connection::Connection;
 use crate::handshake::handshake;
@@ -64,8 +64,8 @@ impl Run {
             let mut transport = None;
             let live = async {
                 if !delay.is_zero() {
- sleep(delay).await;
-}
+                    sleep(delay).await;
+                }
                 if let Some(predecessor) = predecessor {
                     let _ = timeout(HANDOVER, predecessor.cancelled()).await;
                 }
@@ -76,7 +76,8 @@ impl Run {
                 Some(Err(failure)) => server.redacted(failure),
             };
             inbox.close(failure.clone());
-            let (when, failure, count) = own.failure().unwrap_or((Instant::now(), failure, failures_before + 1));
+            let (when, failure, count) =
+                own.failure().unwrap_or((Instant::now(), failure, failures_before + 1));
             if !own.stop.is_cancelled() {
                 tracing::warn!("Server \"{}\" {failure}", server.entry().name());
             }

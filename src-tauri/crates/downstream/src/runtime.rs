@@ -1,14 +1,17 @@
 //! What all the servers of one process share.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use serde_json::Value;
 use tokio::sync::{OnceCell, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use usher_catalog::{Context, Entry, Launch, Origin, OriginKind};
 use usher_secrets::{Redactor, Scope, Store};
+use usher_wire::Raw;
 
 use crate::Failure;
 
@@ -63,6 +66,26 @@ impl Runtime {
         self.stopping.cancel();
         self.tasks.close();
         self.tasks.wait().await;
+    }
+
+    /// `payload` with known secrets taken out of its strings.
+    pub fn without_secrets(&self, payload: Raw) -> Raw {
+        let Cow::Owned(redacted) = self.redactor.redact(payload.as_str()) else { return payload };
+        // A secret that also reads as JSON syntax, such as a number, needs the slower way.
+        Raw::parse(redacted).unwrap_or_else(|_| {
+            let mut value = payload.decode().unwrap_or_default();
+            self.redact_strings(&mut value);
+            value.into()
+        })
+    }
+
+    fn redact_strings(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.redactor.redact(text).into_owned(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_strings(item)),
+            Value::Object(members) => members.values_mut().for_each(|member| self.redact_strings(member)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
     }
 
     /// Expands an entry's placeholders, reading its secrets.

@@ -157,7 +157,8 @@ impl Server {
                 delay = (when + back_off(count, &failure)).saturating_duration_since(Instant::now());
                 if delay > SHORT_WAIT {
                     let seconds = delay.as_secs() + 1;
-                    let advice = format!("failed {count} times in a row, and can be tried again in {seconds} s.");
+                    let advice =
+                        format!("failed {count} times in a row, and can be tried again in {seconds} s.");
                     return Err(Failure::not_sent(format!("{advice} The last time it {failure}")));
                 }
             }
@@ -199,7 +200,8 @@ impl Server {
         if state.outline.as_deref() != Some(&outline) {
             self.runtime.changes.send_modify(|count| *count += 1);
         }
-        (state.outline, state.manifest, state.unsaved) = (Some(Arc::new(outline)), Some(manifest), Some(content));
+        (state.outline, state.manifest, state.unsaved) =
+            (Some(Arc::new(outline)), Some(manifest), Some(content));
     }
 
     pub(crate) async fn save_manifest(&self) {
@@ -260,7 +262,10 @@ impl Awake {
 
     /// Asks for the tools again, for a server that may have added one without saying so.
     pub async fn relist_tools(&self) -> Result<(), Failure> {
-        self.live.refresh(&self.server, Lists::TOOLS).await.map_err(|failure| self.server.redacted(failure))?;
+        self.live
+            .refresh(&self.server, Lists::TOOLS)
+            .await
+            .map_err(|failure| self.server.redacted(failure))?;
         self.server.save_manifest().await;
         Ok(())
     }
@@ -275,7 +280,9 @@ impl Awake {
                 self.live.has_answered.store(true, Ordering::Relaxed);
                 Ok(Reply { outcome, stderr_mark })
             }
-            Err(failure) => Err(self.server.redacted(failure).with_stderr(&self.stderr_since(stderr_mark).await)),
+            Err(failure) => {
+                Err(self.server.redacted(failure).with_stderr(&self.stderr_since(stderr_mark).await))
+            }
         }
     }
 

@@ -51,7 +51,9 @@ pub(crate) async fn open(
     let cannot_start = |cause: String| Failure::needs_user(format!("cannot start: {cause}"));
     if !process.cwd.is_dir() {
         let folder = process.cwd.display();
-        return Err(cannot_start(format!("its folder {folder} does not exist. Create it, or change `workingDirectory`.")));
+        return Err(cannot_start(format!(
+            "its folder {folder} does not exist. Create it, or change `workingDirectory`."
+        )));
     }
     let program = locate::program(runtime, &mut process).await.map_err(cannot_start)?;
     let mut command = Command::new(&program);
@@ -159,9 +161,13 @@ async fn read(stdout: ChildStdout, inbox: Arc<Inbox>, stderr: Arc<Stderr>) {
             match message {
                 Ok(message) => inbox.deliver(message, None).await,
                 Err(malformed) => match malformed.id.as_ref().and_then(request_id) {
-                    Some(id) => inbox.fail(id, Failure::outcome_unknown(format!("sent a broken answer: {malformed}."))),
+                    Some(id) => inbox
+                        .fail(id, Failure::outcome_unknown(format!("sent a broken answer: {malformed}."))),
                     // A banner or a log line. If the server then fails, it may say why.
-                    None => { stderr.record(&line); break; }
+                    None => {
+                        stderr.record(&line);
+                        break;
+                    }
                 },
             }
         }

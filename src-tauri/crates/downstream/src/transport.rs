@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use usher_catalog::{Entry, Launch};
-use usher_wire::protocol::Era;
 use usher_wire::Message;
+use usher_wire::protocol::Era;
 
 pub use crate::inbox::Inbox;
 use crate::{Failure, Runtime, Tool, stdio};

@@ -82,6 +82,11 @@ impl Raw {
         json.deserialize_bytes(LossyText).ok().map(Cow::Owned)
     }
 
+    /// Whether two ids or tokens are the same. A peer may write a string back with other escapes.
+    pub fn means(&self, other: &Self) -> bool {
+        self == other || self.text().is_some_and(|text| Some(text) == other.text())
+    }
+
     pub fn object(&self) -> Option<Object> {
         Object::split(&self.0).ok()
     }

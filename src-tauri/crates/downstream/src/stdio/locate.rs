@@ -52,7 +52,15 @@ fn not_found(Process { command, cwd, .. }: &Process, path: &OsString) -> String 
 /// Whether this is the PATH that the system gives a program which no shell started.
 fn is_bare(path: &OsString) -> bool {
     const SYSTEM: [&str; 9] = [
-        "", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/usr/games", "/snap/bin",
+        "",
+        "/bin",
+        "/sbin",
+        "/usr/bin",
+        "/usr/sbin",
+        "/usr/local/bin",
+        "/usr/local/sbin",
+        "/usr/games",
+        "/snap/bin",
     ];
     cfg!(unix) && split_paths(path).all(|folder| SYSTEM.iter().any(|system| folder == Path::new(system)))
 }
@@ -69,7 +77,11 @@ async fn login_path(env: &Environment) -> OsString {
         [under("USERPROFILE", &in_home), under("APPDATA", &["npm"]), under("ProgramFiles", &["nodejs"])]
     } else {
         let system = ["/opt/homebrew/bin", "/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from).into();
-        [under("HOME", &in_home), under("HOME", &[".nvm/versions/node"]).iter().filter_map(newest_node).collect(), system]
+        [
+            under("HOME", &in_home),
+            under("HOME", &[".nvm/versions/node"]).iter().filter_map(newest_node).collect(),
+            system,
+        ]
     };
     let usual = usual.into_iter().flatten().filter(|folder| folder.is_dir());
     join_paths(split_paths(&from_shell).chain(usual)).unwrap_or_default()

@@ -41,7 +41,13 @@ impl State {
 
 impl Stderr {
     pub fn new(server: &str, redactor: Redactor) -> Self {
-        let state = State { tail: VecDeque::new(), end: 0, logged_to: 0, window_start: Instant::now(), logged_in_window: 0 };
+        let state = State {
+            tail: VecDeque::new(),
+            end: 0,
+            logged_to: 0,
+            window_start: Instant::now(),
+            logged_in_window: 0,
+        };
         Self { server: server.to_owned(), redactor, state: Mutex::new(state) }
     }
 

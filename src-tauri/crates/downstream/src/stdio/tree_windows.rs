@@ -18,7 +18,8 @@ impl Tree {
     /// those that cannot be quoted.
     pub fn spawn(command: Command) -> io::Result<(Self, Pipes)> {
         let mut command = CommandWrap::from(command);
-        let mut child = command.wrap(CreationFlags(CREATE_NO_WINDOW)).wrap(KillOnDrop).wrap(JobObject).spawn()?;
+        let mut child =
+            command.wrap(CreationFlags(CREATE_NO_WINDOW)).wrap(KillOnDrop).wrap(JobObject).spawn()?;
         let pipes = Pipes::take(child.as_mut())?;
         Ok((Self(child), pipes))
     }

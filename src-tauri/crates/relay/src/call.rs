@@ -1,0 +1,143 @@
+//! The only path from a tool call to a server. Every mode and every program goes through its check.
+
+use std::sync::Arc;
+
+use usher_catalog::{Decision, Entry};
+use usher_downstream::{Awake, Client, Failure, Manifest, Reply, Request, Server, Tool};
+use usher_wire::Object;
+use usher_wire::protocol::Era;
+
+use crate::answer::explain;
+use crate::discover::no_such_tool;
+use crate::relay::{Offer, Relay};
+use crate::{approval, tasks};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Any,
+    ReadOnly,
+}
+
+/// A running server and one of its tools. Nothing has been sent yet.
+pub(crate) struct Target {
+    pub offer: Offer,
+    pub awake: Awake,
+    position: usize,
+}
+
+impl Target {
+    pub fn tool(&self) -> &Tool {
+        &self.offer.manifest.tools[self.position]
+    }
+}
+
+/// The tool with this name or, failing that, the only one that differs from it in case or separators.
+pub(crate) fn find_tool<'a>(manifest: &'a Manifest, name: &str) -> Option<&'a Tool> {
+    position_of(manifest, name).map(|position| &manifest.tools[position])
+}
+
+fn position_of(manifest: &Manifest, name: &str) -> Option<usize> {
+    manifest.tools.iter().position(|tool| tool.name == name).or_else(|| {
+        let fold = |name: &str| name.replace(['_', '-'], "").to_lowercase();
+        let mut alike = manifest.tools.iter().enumerate().filter(|(_, tool)| fold(&tool.name) == fold(name));
+        alike.next().filter(|_| alike.next().is_none()).map(|(position, _)| position)
+    })
+}
+
+/// Whether the call needs the user's word, or what to tell the agent if it is refused.
+fn check(entry: &Entry, tool: &str) -> Result<bool, String> {
+    if let Some(obstacle) = &entry.obstacle {
+        return Err(format!("Server \"{}\" {obstacle}", entry.name()));
+    }
+    match entry.rules.decide(tool) {
+        Decision::Allow => Ok(false),
+        Decision::Ask => Ok(true),
+        Decision::Deny => Err(format!(
+            "The tool \"{tool}\" of server \"{}\" is not allowed: the user's rules in {} refuse it.",
+            entry.name(),
+            entry.origin.path.display()
+        )),
+    }
+}
+
+impl Relay {
+    /// Starts the server and finds the tool among those that the running process lists, since the
+    /// cached ones may be out of date.
+    pub(crate) async fn target(
+        &self,
+        server: Arc<Server>,
+        name: &str,
+        caller: &Arc<dyn Client>,
+    ) -> Result<Target, String> {
+        let entry = server.entry();
+        // A refused call starts nothing. The check that counts is in `call`.
+        if entry.obstacle.is_some() || entry.rules.hides_any() {
+            let cached = server.manifest();
+            let known = cached.as_deref().and_then(|manifest| find_tool(manifest, name));
+            if known.is_some() || cached.is_none() || entry.obstacle.is_some() {
+                check(&entry, known.map_or(name, |tool| &tool.name))?;
+            }
+        }
+        let failed = |failure: Failure| explain(entry.name(), &failure);
+        let awake = server.wake(caller).await.map_err(failed)?;
+        if find_tool(&awake.manifest(), name).is_none() {
+            Box::pin(awake.relist_tools()).await.map_err(failed)?;
+        }
+        let offer = Offer { manifest: awake.manifest(), server, entry };
+        match position_of(&offer.manifest, name) {
+            Some(position) => Ok(Target { offer, awake, position }),
+            None => Err(no_such_tool(&offer, name)),
+        }
+    }
+
+    /// Checks the call against the rules as they stand now, and sends it once. `params` are the host's,
+    /// with the tool's own arguments.
+    pub(crate) async fn call(
+        &self,
+        target: &Target,
+        mut params: Object,
+        access: Access,
+        caller: &Arc<dyn Client>,
+    ) -> Result<Reply, String> {
+        let (server, tool) = (target.offer.entry.name(), target.tool());
+        let needs_approval = self.check_now(server, &tool.name)?;
+        if access == Access::ReadOnly && !tool.read_only {
+            return Err(format!(
+                "{server}/{} is not marked read-only, so route_read cannot call it. Use route.",
+                tool.name
+            ));
+        }
+        if needs_approval {
+            Box::pin(approval::ask(server, &tool.name, params.get("arguments"), caller)).await?;
+            self.check_now(server, &tool.name)?;
+        }
+        params.set("name", tool.name.as_str());
+        let request = Request {
+            method: "tools/call",
+            params,
+            tool: Some(tool),
+            caller: Arc::clone(caller),
+            // The host's retry would be a new call, and would need approving again.
+            takes_input_required: caller.identity().era() == Era::Modern && !needs_approval,
+        };
+        let reply = if tasks::must_run_as_task(tool, &request.params) {
+            Box::pin(tasks::run_to_result(&target.awake, request)).await
+        } else {
+            target.awake.request(request).await
+        };
+        let mut reply = reply.map_err(|failure| explain(server, &failure))?;
+        reply.outcome = match reply.outcome {
+            Ok(result) if result.has("isError", "true") => Ok(self.without_secrets(result)),
+            outcome => outcome.map_err(|error| self.without_secrets(error)),
+        };
+        if let Ok(result) = &reply.outcome {
+            self.links.remember(server, result);
+        }
+        Ok(reply)
+    }
+
+    /// The catalog may have changed while the server started or the user decided.
+    fn check_now(&self, server: &str, tool: &str) -> Result<bool, String> {
+        check(&self.server_named(server)?.entry(), tool)
+    }
+}

@@ -1,0 +1,60 @@
+//! `list_capabilities`, and what the agent is told about servers that are not ready.
+
+use usher_downstream::{Server, Status};
+use usher_wire::Raw;
+
+use crate::answer::{self, clip, indented};
+use crate::greeting::summary;
+use crate::relay::{Offer, Relay};
+
+/// How much of a failure is shown in a list. Calling the server gives all of it.
+const LISTED_FAILURE: usize = 600;
+
+impl Relay {
+    pub(crate) async fn list_capabilities(&self) -> Raw {
+        self.indexing_settled().await;
+        let servers = self.pool.servers();
+        let lines: Vec<_> = servers.iter().map(|server| describe(server)).collect();
+        let list = if lines.is_empty() { self.how_to_add() } else { lines.join("\n") };
+        answer::text(&format!("{list}{}", self.catalog_problems()))
+    }
+
+    pub(crate) fn how_to_add(&self) -> String {
+        format!(
+            "No server is set up here yet. The user can run `usher import`, or `usher add NAME -- COMMAND`, or \
+             edit {}.",
+            self.pool.runtime().context.catalog_path().display()
+        )
+    }
+
+    /// Faults in the catalog's files, each on a line of its own after a line break.
+    pub(crate) fn catalog_problems(&self) -> String {
+        self.pool.catalog().problems.iter().map(|problem| format!("\nCatalog problem: {problem}")).collect()
+    }
+}
+
+fn describe(server: &Server) -> String {
+    let entry = server.entry();
+    let mut text = format!("{}: {}", entry.name(), summary(server)).trim_end_matches(": ").to_owned();
+    if Offer::is_shown(&entry) {
+        let own = || server.manifest().map(|manifest| manifest.instructions.clone());
+        let promoted = || entry.server.promote.then(own).flatten();
+        text += &indented(&entry.server.instructions.clone().or_else(promoted).unwrap_or_default());
+    }
+    if let Some(reason) = why_not_ready(server) {
+        text += &indented(&format!("Not ready: it {}", clip(&reason, LISTED_FAILURE)));
+    }
+    text
+}
+
+/// Completes "Server X …". A server that is merely asleep is ready.
+pub(crate) fn why_not_ready(server: &Server) -> Option<String> {
+    if let Some(obstacle) = &server.entry().obstacle {
+        return Some(obstacle.to_string());
+    }
+    match server.status() {
+        Status::Failed(failure) => Some(format!("{failure}\nThe next call tries it again.")),
+        _ if server.outline().is_none() => Some("is not indexed yet: it is still starting.".to_owned()),
+        Status::Asleep | Status::Starting | Status::Running { .. } => None,
+    }
+}

@@ -1,0 +1,188 @@
+//! `discover_tools`: a ranked search, one server's tools, or one tool in full.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use usher_downstream::{Client, Server};
+use usher_search::{Index, Tool, render};
+use usher_wire::Raw;
+
+use crate::answer::{self, clip, did_you_mean, explain, indented};
+use crate::call::find_tool;
+use crate::capabilities::why_not_ready;
+use crate::envelope::{self, Address};
+use crate::greeting::{NAMES_LIMIT, summary};
+use crate::relay::{Offer, Relay};
+
+/// How long a question about one server waits for that server's first start.
+const FIRST_START: Duration = Duration::from_secs(20);
+const LISTED_NAMES: usize = 300;
+
+/// Every tool that this session may see, and their index.
+pub(crate) struct Searchable {
+    servers: Vec<(Offer, String)>,
+    /// For each indexed tool, its server's position and its own in that server's manifest.
+    tools: Vec<(usize, usize)>,
+    index: Index,
+}
+
+impl Searchable {
+    fn build(offers: Vec<Offer>) -> Self {
+        let servers: Vec<_> =
+            offers.into_iter().map(|offer| (offer.clone(), summary(&offer.server))).collect();
+        let mut tools = Vec::new();
+        for (server, (offer, _)) in servers.iter().enumerate() {
+            let shown = offer
+                .manifest
+                .tools
+                .iter()
+                .enumerate()
+                .filter(|(_, tool)| offer.entry.rules.shows(&tool.name));
+            tools.extend(shown.map(|(tool, _)| (server, tool)));
+        }
+        let index = Index::build(&tools.iter().map(|place| tool_at(&servers, *place)).collect::<Vec<_>>());
+        Self { servers, tools, index }
+    }
+
+    fn search(&self, query: &str, capability: Option<&str>) -> Vec<(Tool<'_>, f32)> {
+        let hits = self.index.search(query, capability).into_iter();
+        hits.map(|hit| (tool_at(&self.servers, self.tools[hit.tool]), hit.score)).collect()
+    }
+}
+
+fn tool_at(servers: &[(Offer, String)], (server, tool): (usize, usize)) -> Tool<'_> {
+    let (offer, summary) = &servers[server];
+    offer.manifest.tools[tool].searchable(offer.entry.name(), summary)
+}
+
+impl Relay {
+    pub(crate) async fn discover_tools(&self, arguments: &Raw, caller: &Arc<dyn Client>) -> Raw {
+        match self.discover(arguments, caller).await {
+            Ok(found) => answer::text(&found),
+            Err(why) => answer::refusal(&why),
+        }
+    }
+
+    async fn discover(&self, arguments: &Raw, caller: &Arc<dyn Client>) -> Result<String, String> {
+        let mut members = envelope::members(arguments)?;
+        let Address { capability, tool } =
+            Address::take(&mut members, |name| self.pool.find(name).is_some())?;
+        let query = envelope::take_text(&mut members, &["query", "q", "search"])?;
+        self.pool.index_missing(caller, false);
+        let Some(capability) = capability else {
+            self.indexing_settled().await;
+            return Ok(match tool.or(query) {
+                Some(query) => self.search(&query, None),
+                None => format!(
+                    "Give a query, or one of the capabilities to browse.\n{}",
+                    self.capability_names()
+                ),
+            });
+        };
+        let offer = self.indexed(self.server_named(&capability)?, caller).await?;
+        match (tool, query) {
+            (Some(tool), _) => one_tool(&offer, &tool),
+            (None, Some(query)) => Ok(self.search(&query, Some(&offer))),
+            (None, None) => Ok(browse(&offer)),
+        }
+    }
+
+    /// The server's offer. Being asked for by name is reason enough to try a failed server again.
+    async fn indexed(&self, server: Arc<Server>, caller: &Arc<dyn Client>) -> Result<Offer, String> {
+        let entry = server.entry();
+        if entry.obstacle.is_none() && server.manifest().is_none() {
+            let (server, caller) = (Arc::clone(&server), Arc::clone(caller));
+            // A task of its own, so that the server is stopped afterwards even if nobody waits.
+            let indexing = tokio::spawn(async move { server.index(&caller).await });
+            if let Ok(Ok(Err(failure))) = tokio::time::timeout(FIRST_START, indexing).await {
+                return Err(explain(entry.name(), &failure));
+            }
+        }
+        match server.manifest().filter(|_| Offer::is_shown(&entry)) {
+            Some(manifest) => Ok(Offer { server, entry, manifest }),
+            None => {
+                Err(format!("Server \"{}\" {}", entry.name(), why_not_ready(&server).unwrap_or_default()))
+            }
+        }
+    }
+
+    fn search(&self, query: &str, within: Option<&Offer>) -> String {
+        let searchable =
+            self.searchable.get(self.pool.generation(), |_| Searchable::build(self.offers(|_, _| true)));
+        let hits = searchable.search(query, within.map(|offer| offer.entry.name()));
+        let found = match (hits.first(), within) {
+            (Some((best, _)), _) => {
+                let best = self.pool.find(best.capability).map(|server| notes(&server)).unwrap_or_default();
+                render::hits(&hits) + &best
+            }
+            (None, Some(offer)) => format!("No tool fits that. These are all there are:\n{}", browse(offer)),
+            (None, None) => format!(
+                "No tool fits that. Try other words, or browse one capability.\n{}",
+                self.capability_names()
+            ),
+        };
+        if within.is_some() { found } else { found + &self.not_searched() + &self.catalog_problems() }
+    }
+
+    fn capability_names(&self) -> String {
+        if self.pool.servers().is_empty() {
+            return self.how_to_add();
+        }
+        format!("Capabilities: {}", self.names_within(NAMES_LIMIT, ", "))
+    }
+
+    /// A server whose tools are unknown must not look like one that has none.
+    fn not_searched(&self) -> String {
+        let servers = self.pool.servers();
+        let missing =
+            servers.iter().filter(|server| server.outline().is_none() || !Offer::is_shown(&server.entry()));
+        let names: Vec<_> = missing.map(|server| server.entry().name().to_owned()).collect();
+        if names.is_empty() {
+            return String::new();
+        }
+        format!(
+            "\nNot indexed yet, so not searched (list_capabilities says why): {}",
+            clip(&names.join(", "), LISTED_NAMES)
+        )
+    }
+}
+
+/// What the user wrote about a server, and whether it is paused: the agent needs both before it calls.
+fn notes(server: &Server) -> String {
+    let entry = server.entry();
+    let written = entry.server.instructions.as_deref().filter(|text| !text.trim().is_empty());
+    let written = written.map(|text| format!("\nInstructions for {}:{}", entry.name(), indented(text)));
+    let obstacle =
+        entry.obstacle.as_ref().map(|obstacle| format!("\nServer \"{}\" {obstacle}", entry.name()));
+    written.into_iter().chain(obstacle).collect()
+}
+
+fn browse(offer: &Offer) -> String {
+    let name = offer.entry.name();
+    let tools: Vec<_> = offer.tools().map(|tool| tool.searchable(name, "")).collect();
+    let list = if tools.is_empty() {
+        format!("Server \"{name}\" has no tools to offer.")
+    } else {
+        render::browse(&tools)
+    };
+    let own = match offer.manifest.instructions.trim() {
+        "" => String::new(),
+        instructions => format!("\nThe server says:{}", indented(instructions)),
+    };
+    list + &notes(&offer.server) + &own
+}
+
+fn one_tool(offer: &Offer, name: &str) -> Result<String, String> {
+    match find_tool(&offer.manifest, name).filter(|tool| offer.entry.rules.shows(&tool.name)) {
+        Some(tool) => Ok(render::full(&tool.searchable(offer.entry.name(), "")) + &notes(&offer.server)),
+        None => Err(no_such_tool(offer, name)),
+    }
+}
+
+pub(crate) fn no_such_tool(offer: &Offer, name: &str) -> String {
+    let mut advice = did_you_mean(name, offer.tools().map(|tool| tool.name.as_str()));
+    if advice.is_empty() {
+        advice = " discover_tools lists its tools.".to_owned();
+    }
+    format!("Server \"{}\" has no tool \"{name}\".{advice}", offer.entry.name())
+}

@@ -1,0 +1,185 @@
+//! What the agent is told before it asks anything: the meta-tools and the instructions.
+//!
+//! Every word here is paid for on every turn of every session. Sizes are in characters.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use usher_downstream::Server;
+use usher_wire::Raw;
+
+use crate::answer::clip;
+use crate::relay::{Mode, Offer, Relay};
+
+/// The names of the tools that Usher itself may list.
+pub(crate) const OWN_TOOLS: [&str; 4] = ["list_capabilities", "discover_tools", "route", "route_read"];
+
+/// Names and summaries together may take about as much as forty names do.
+const ROOM: usize = 420;
+/// A summary cut shorter than this says too little to be worth its cost.
+const SHORTEST_SUMMARY: usize = 24;
+/// Past this, the remaining names are only counted.
+pub(crate) const NAMES_LIMIT: usize = 900;
+/// The least that any host which reads instructions whole is documented to keep.
+const INSTRUCTIONS_LIMIT: usize = 2048;
+/// In direct mode the servers' own instructions are passed on, and the host cuts them as it would have.
+const DIRECT_INSTRUCTIONS_LIMIT: usize = 20_000;
+
+impl Relay {
+    pub(crate) fn meta_tools(&self) -> Vec<Raw> {
+        let text = json!({"type": "string"});
+        let route = json!({
+            "type": "object",
+            "properties": {"capability": text, "tool": text, "arguments": {"type": "object"}},
+            "required": ["capability", "tool"],
+        });
+        let discover =
+            json!({"type": "object", "properties": {"query": text, "capability": text, "tool": text}});
+        let roster =
+            if self.pool.servers().is_empty() { "no capability yet".to_owned() } else { self.roster(ROOM) };
+        let mut tools = vec![
+            definition(
+                "list_capabilities",
+                "Describe each capability",
+                json!({"type": "object", "properties": {}}),
+                true,
+            ),
+            definition("discover_tools", &format!("Search the tools of: {roster}"), discover, true),
+            definition("route", "Call a discovered tool", route.clone(), false),
+        ];
+        if self.pool.servers().iter().any(has_read_only_tool) {
+            tools.push(definition("route_read", "Like route, for read-only tools", route, true));
+        }
+        tools
+    }
+
+    pub(crate) fn instructions(&self) -> String {
+        if self.pool.servers().is_empty() {
+            return clip(&format!("{}{}", self.how_to_add(), self.catalog_problems()), INSTRUCTIONS_LIMIT);
+        }
+        let mut guidance = self.guidance();
+        let (lead, limit) = match self.mode {
+            Mode::Direct => (String::new(), DIRECT_INSTRUCTIONS_LIMIT),
+            Mode::Meta => {
+                let names = if guidance.is_empty() { NAMES_LIMIT } else { ROOM };
+                let roster = self.summaries_within(ROOM).unwrap_or_else(|| self.names_within(names, " "));
+                (format!("Use discover_tools, then route, for: {roster}"), INSTRUCTIONS_LIMIT)
+            }
+        };
+        let more = if self.mode == Mode::Meta { "\n\nlist_capabilities has the rest." } else { "" };
+        let room = limit - lead.chars().count() - more.len();
+        let was_cut = share(&mut guidance, room);
+        format!("{lead}{}{}", guidance.concat(), if was_cut { more } else { "" }).trim_start().to_owned()
+    }
+
+    /// A paragraph for each server whose instructions belong in the handshake, the promoted ones first.
+    fn guidance(&self) -> Vec<String> {
+        let mut servers = self.pool.servers().to_vec();
+        servers.sort_by_key(|server| !server.entry().server.promote);
+        let paragraph = |server: Arc<Server>| {
+            let entry = server.entry();
+            (Offer::is_shown(&entry) && (entry.server.promote || self.mode == Mode::Direct)).then_some(())?;
+            let written = entry.server.instructions.clone();
+            let wants_own = written.is_none() || self.mode == Mode::Direct;
+            let own =
+                wants_own.then(|| server.manifest()).flatten().map(|manifest| manifest.instructions.clone());
+            let text = written.into_iter().chain(own).collect::<Vec<_>>().join("\n");
+            (!text.trim().is_empty()).then(|| format!("\n\n{}: {}", entry.name(), text.trim()))
+        };
+        servers.into_iter().filter_map(paragraph).collect()
+    }
+
+    fn roster(&self, room: usize) -> String {
+        self.summaries_within(room).unwrap_or_else(|| self.names_within(NAMES_LIMIT, " "))
+    }
+
+    /// A line for each server, if there is room to say something useful about each.
+    fn summaries_within(&self, room: usize) -> Option<String> {
+        let servers = self.pool.servers();
+        let labels: Vec<_> = servers.iter().map(|server| format!("\n{}: ", server.entry().name())).collect();
+        let spare = room.checked_sub(labels.iter().map(|label| label.chars().count()).sum())?;
+        (spare >= servers.len() * SHORTEST_SUMMARY).then_some(())?;
+        let mut summaries: Vec<_> = servers.iter().map(|server| summary(server)).collect();
+        share(&mut summaries, spare);
+        let line = |(label, summary): (String, String)| (label + &summary).trim_end_matches(": ").to_owned();
+        Some(labels.into_iter().zip(summaries).map(line).collect())
+    }
+
+    pub(crate) fn names_within(&self, limit: usize, separator: &str) -> String {
+        let catalog = self.pool.catalog();
+        let has_spaces = catalog.entries.iter().any(|entry| entry.name().contains(' '));
+        let separator = if has_spaces { ", " } else { separator };
+        let mut used = 0;
+        let fitting = catalog.entries.iter().map(|entry| entry.name()).take_while(|name| {
+            used += name.len() + separator.len();
+            used <= limit
+        });
+        let names: Vec<_> = fitting.collect();
+        match catalog.entries.len() - names.len() {
+            0 => names.join(separator),
+            rest => format!("{} and {rest} more", names.join(separator)),
+        }
+    }
+}
+
+/// The catalog's summary, or one derived from the server, on one line. Empty until there is either.
+pub(crate) fn summary(server: &Server) -> String {
+    let entry = server.entry();
+    let summary = match entry.server.summary.as_deref().filter(|text| !text.trim().is_empty()) {
+        // Nobody has agreed yet to let a held server speak to the agent.
+        _ if entry.obstacle == Some(usher_catalog::Obstacle::Held) => None,
+        Some(written) => Some(written.to_owned()),
+        None if entry.rules.hides_any() => {
+            server.manifest().map(|manifest| manifest.summarize(entry.name(), |tool| entry.rules.shows(tool)))
+        }
+        None => server.outline().map(|outline| outline.summary.clone()),
+    };
+    summary.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn has_read_only_tool(server: &Arc<Server>) -> bool {
+    let entry = server.entry();
+    let is_shown = |tool: &usher_downstream::Tool| tool.read_only && entry.rules.shows(&tool.name);
+    Offer::is_shown(&entry)
+        && server.outline().is_some_and(|outline| outline.read_only_tools > 0)
+        && (!entry.rules.hides_any()
+            || server.manifest().is_some_and(|manifest| manifest.tools.iter().any(is_shown)))
+}
+
+/// The mark keeps hosts with a tool search of their own from hiding the tool behind it.
+pub(crate) fn definition(name: &str, description: &str, input: Value, is_read_only: bool) -> Raw {
+    let mut tool = json!({"name": name, "description": description, "inputSchema": input});
+    if is_read_only {
+        tool["annotations"] = json!({"readOnlyHint": true});
+    }
+    tool["_meta"] = json!({"anthropic/alwaysLoad": true});
+    tool.into()
+}
+
+/// Cuts the longest texts until all fit in `room`, and says whether any was cut.
+fn share(texts: &mut [String], mut room: usize) -> bool {
+    let mut by_length: Vec<_> = texts.iter_mut().collect();
+    by_length.sort_by_cached_key(|text| text.chars().count());
+    let mut was_cut = false;
+    for (left, text) in (1..=by_length.len()).rev().zip(by_length) {
+        let allowance = room / left;
+        if text.chars().count() > allowance {
+            *text = if allowance < SHORTEST_SUMMARY { String::new() } else { clip(text, allowance) };
+            was_cut = true;
+        }
+        room -= text.chars().count();
+    }
+    was_cut
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_texts_stay_whole_and_long_ones_share_the_rest() {
+        let mut texts = ["界".repeat(500), "short".to_owned(), "x".repeat(200)];
+        assert!(share(&mut texts, 105));
+        assert_eq!(texts.map(|text| text.chars().count()), [50, 5, 50]);
+    }
+}

@@ -1,0 +1,125 @@
+//! `route` and `route_read`. A result passes unchanged; a failure gains what the agent needs to go on.
+
+use std::sync::Arc;
+
+use usher_downstream::{Client, Reply};
+use usher_wire::{Object, Outcome, Raw, code};
+
+use crate::answer::{self, did_you_mean};
+use crate::call::{Access, Target};
+use crate::envelope::{Address, EXAMPLE, Envelope};
+use crate::relay::Relay;
+
+/// How the official SDKs and their validators word a rejection of arguments in a failed result.
+const REJECTIONS: [&str; 9] = [
+    "-32602",
+    "validation",
+    "invalid argument",
+    "invalid param",
+    "invalid input",
+    "invalid_type",
+    "required",
+    "unexpected keyword",
+    "missing",
+];
+
+impl Relay {
+    pub(crate) async fn route(
+        &self,
+        params: Object,
+        given: &Raw,
+        access: Access,
+        caller: &Arc<dyn Client>,
+    ) -> Outcome {
+        match self.routed(params, given, access, caller).await {
+            Ok((_, Reply { outcome: Ok(result), .. })) if !result.has("isError", "true") => Ok(result),
+            Ok((target, reply)) => Box::pin(explain_failure(&target, reply)).await,
+            Err(why) => Ok(answer::refusal(&why)),
+        }
+    }
+
+    async fn routed(
+        &self,
+        mut params: Object,
+        given: &Raw,
+        access: Access,
+        caller: &Arc<dyn Client>,
+    ) -> Result<(Target, Reply), String> {
+        let envelope = Envelope::read(given, &|name| self.pool.find(name).is_some())
+            .map_err(|why| format!("{why} Call it like this: {EXAMPLE}"))?;
+        let Address { capability: Some(capability), tool: Some(tool) } = &envelope.address else {
+            return Err(self.incomplete(&envelope.address));
+        };
+        let target = self.target(self.server_named(capability)?, tool, caller).await?;
+        let is_parameter = |name: &str| {
+            target.tool().definition.object("inputSchema").object("properties").get(name).is_some()
+        };
+        let arguments = envelope.arguments(&is_parameter);
+        let arguments =
+            arguments.map_err(|why| format!("{why} Call it like this: {EXAMPLE}\n{}", signature(&target)))?;
+        params.set("arguments", arguments);
+        // `route` does not offer tasks, so a host that asks for one gets an ordinary result.
+        params.remove("task");
+        let reply = self.call(&target, params, access, caller).await?;
+        Ok((target, reply))
+    }
+
+    fn incomplete(&self, address: &Address) -> String {
+        let mut advice = String::new();
+        if let Some(tool) = &address.tool {
+            let offers = self.offers(|_, _| true);
+            let holders = offers.iter().filter(|offer| offer.tools().any(|known| known.name == *tool));
+            let names: Vec<_> = holders.map(|offer| offer.entry.name()).collect();
+            advice = match names.as_slice() {
+                [] => did_you_mean(tool, offers.iter().map(|offer| offer.entry.name())),
+                names => format!(" \"{tool}\" is a tool of {}.", names.join(" and of ")),
+            };
+        }
+        format!("Both `capability` and `tool` are needed, like this: {EXAMPLE}.{advice}")
+    }
+}
+
+fn signature(target: &Target) -> String {
+    format!(
+        "It takes:\n{}",
+        usher_search::render::full(&target.tool().searchable(target.offer.entry.name(), ""))
+    )
+}
+
+/// Keeps the server's own words, and adds its stderr from this call and, if it rejected the arguments,
+/// the signature.
+async fn explain_failure(target: &Target, reply: Reply) -> Outcome {
+    let (mut result, is_invalid) = match reply.outcome {
+        Ok(result) => (result.object().unwrap_or_default(), false),
+        Err(error) => match code::of(&error) {
+            // These ask the host, not the agent, to act.
+            Some(code::URL_ELICITATION_REQUIRED | code::MISSING_CAPABILITY) => return Err(error),
+            code => (as_result(target, &error), code == Some(code::INVALID_PARAMS)),
+        },
+    };
+    let mut content = result.get("content").and_then(Raw::items).unwrap_or_default();
+    let said: String =
+        content.iter().filter_map(|block| Some(block.get("text")?.text()?.to_lowercase())).collect();
+    let stderr = target.awake.stderr_since(reply.stderr_mark).await;
+    let stderr = (!stderr.is_empty()).then(|| format!("The server's stderr during this call:\n{stderr}"));
+    let was_rejected = is_invalid || REJECTIONS.iter().any(|words| said.contains(words));
+    let notes: Vec<_> = stderr.into_iter().chain(was_rejected.then(|| signature(target))).collect();
+    if !notes.is_empty() {
+        content.push(answer::text_block(&notes.join("\n")));
+        result.set("content", Raw::array(&content));
+    }
+    Ok(result.into())
+}
+
+fn as_result(target: &Target, error: &Raw) -> Object {
+    let members = error.object().unwrap_or_default();
+    let message = members.text("message").map_or_else(|| error.to_string(), |message| message.into_owned());
+    let code = members.get("code").map(|code| format!(" {code}")).unwrap_or_default();
+    let data = members
+        .get("data")
+        .filter(|data| !data.is_null())
+        .map(|data| format!("\n{data}"))
+        .unwrap_or_default();
+    let text = format!("Server \"{}\" answered with error{code}: {message}{data}", target.offer.entry.name());
+    answer::refusal(&text).object().unwrap_or_default()
+}

@@ -1,0 +1,184 @@
+//! Speaks MCP to one host, in either era.
+
+mod caller;
+mod dispatch;
+mod host;
+mod identify;
+mod reload;
+mod subscriptions;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::time::{sleep, timeout};
+use usher_downstream::Client;
+use usher_wire::{LineReader, Malformed, Message, Object, Raw, ReadError, code, error};
+
+use self::caller::Caller;
+use self::host::Host;
+use self::identify::Identities;
+use self::subscriptions::Served;
+use crate::Relay;
+
+/// How many requests may be unanswered at once.
+const MAX_OPEN_REQUESTS: usize = 65_536;
+/// After the host closes our input, how long its last requests get to finish.
+const DRAIN: Duration = Duration::from_secs(2);
+const DRAIN_POLL: Duration = Duration::from_millis(5);
+
+struct Session {
+    relay: Relay,
+    host: Arc<Host>,
+    identities: Mutex<Identities>,
+    served: Mutex<Served>,
+    /// Whether the host has said who it is, so that servers can be started on its behalf.
+    has_begun: AtomicBool,
+}
+
+/// Serves one host until it closes `input`, stops taking `output`, or `stop` completes. Every server has
+/// been stopped when this returns.
+pub async fn serve(
+    relay: Relay,
+    input: impl AsyncRead + Send + Unpin + 'static,
+    output: impl AsyncWrite + Send + Unpin + 'static,
+    stop: impl Future<Output = ()>,
+) {
+    let runtime = Arc::clone(relay.pool.runtime());
+    let session = Arc::new(Session {
+        host: Arc::new(Host::new(Arc::clone(&runtime))),
+        identities: Mutex::new(Identities::new(relay.mode)),
+        served: Mutex::default(),
+        has_begun: AtomicBool::new(false),
+        relay,
+    });
+    let outbox = session.host.outbox.clone();
+    let mut writer = tokio::spawn(outbox.clone().write_to(output));
+    // A task, because the runtime polls for events once more each time that it wakes the main future.
+    let mut reader = tokio::spawn(Arc::clone(&session).read(input));
+    let is_writing = tokio::select! {
+        _ = &mut reader => true,
+        () = stop => true,
+        _ = &mut writer => false,
+        () = session.follow_catalog() => true,
+        () = session.announce_changes() => true,
+    };
+    reader.abort();
+    session.host.end_subscriptions();
+    outbox.close();
+    let flushed = async {
+        if is_writing {
+            let _ = timeout(DRAIN, writer).await;
+        }
+    };
+    tokio::join!(flushed, runtime.shut_down());
+}
+
+impl Session {
+    async fn read(self: Arc<Self>, input: impl AsyncRead + Unpin) {
+        let mut lines = LineReader::new(input);
+        loop {
+            self.host.outbox.has_room().await;
+            match lines.next().await {
+                Ok(Some(line)) => Message::parse(line).for_each(|message| self.receive(message)),
+                Err(cause @ ReadError::TooLong) => {
+                    self.receive(Err(Malformed {
+                        id: None,
+                        code: code::INVALID_REQUEST,
+                        cause: cause.to_string(),
+                    }));
+                }
+                Ok(None) | Err(ReadError::Io(_)) => break,
+            }
+        }
+        let drained = async {
+            while self.host.open_requests() > self.host.listeners() {
+                sleep(DRAIN_POLL).await;
+            }
+        };
+        let _ = timeout(DRAIN, drained).await;
+    }
+
+    fn receive(self: &Arc<Self>, message: Result<Message, Malformed>) {
+        let members = |params: Option<Raw>| params.and_then(|params| params.object()).unwrap_or_default();
+        match message {
+            Ok(Message::Request { id, method, params }) => {
+                if let Err(error) = self.request(id.clone(), method, members(params)) {
+                    self.host.outbox.send(&Message::Response { id, outcome: Err(error) });
+                }
+            }
+            Ok(Message::Notification { method, params }) => self.notification(&method, &members(params)),
+            Ok(Message::Response { id, outcome }) => self.host.answered(&id, outcome),
+            Err(Malformed { id, code, cause }) => {
+                tracing::warn!("the host sent a line that is not a message: {cause}");
+                let outcome = Err(error(code, cause));
+                self.host.outbox.send(&Message::Response { id: id.unwrap_or(Raw::NULL), outcome });
+            }
+        }
+    }
+
+    fn request(self: &Arc<Self>, id: Raw, method: String, params: Object) -> Result<(), Raw> {
+        let meta = params.object("_meta");
+        let identity = self.identities.lock().of(&method, &params, &meta)?;
+        self.host.set_identity(&identity);
+        // A host may follow `server/discover` with `initialize`, and in either era this one is a probe.
+        if !matches!(method.as_str(), "initialize" | "server/discover" | "ping") {
+            self.begin();
+        }
+        if self.host.open_requests() >= MAX_OPEN_REQUESTS {
+            return Err(error(code::INTERNAL, format!("more than {MAX_OPEN_REQUESTS} requests are open")));
+        }
+        if let Some(parked) = self.host.take_parked(&params)? {
+            parked.resume(id, identity, &params, &meta);
+            return Ok(());
+        }
+        let caller = Caller::open(&self.host, id.clone(), &method, identity, &meta);
+        let (session, own) = (Arc::clone(self), Arc::clone(&caller));
+        let task = tokio::spawn(async move {
+            let client: Arc<dyn Client> = own.clone();
+            let outcome =
+                AssertUnwindSafe(session.dispatch(&id, &method, params, &client)).catch_unwind().await;
+            own.finish(
+                outcome
+                    .unwrap_or_else(|_| Err(error(code::INTERNAL, "Usher failed; its log has the details"))),
+            );
+        });
+        caller.set_task(task.abort_handle());
+        Ok(())
+    }
+
+    fn notification(self: &Arc<Self>, method: &str, params: &Object) {
+        match method {
+            "notifications/initialized" => self.begin(),
+            "notifications/cancelled" => {
+                params.get("requestId").into_iter().for_each(|id| self.host.cancel(id))
+            }
+            "notifications/roots/list_changed" => self.tell_running_servers(true),
+            _ => {}
+        }
+    }
+
+    fn begin(&self) {
+        if !self.has_begun.swap(true, Ordering::Relaxed) {
+            self.index_missing(false);
+        }
+    }
+
+    fn index_missing(&self, retry_failed: bool) {
+        if self.has_begun.load(Ordering::Relaxed) {
+            self.relay.pool.index_missing(&(self.host.clone() as Arc<dyn Client>), retry_failed);
+        }
+    }
+
+    /// Passes on the host's log level and, if they changed, its roots.
+    fn tell_running_servers(&self, roots_changed: bool) {
+        for awake in self.relay.pool.servers().iter().filter_map(|server| server.awake()) {
+            let host = Arc::clone(&self.host);
+            tokio::spawn(async move { awake.client_changed(&*host, roots_changed).await });
+        }
+    }
+}

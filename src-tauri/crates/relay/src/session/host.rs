@@ -1,0 +1,172 @@
+//! The link to the host: its open requests, and what we send it unasked.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use usher_downstream::{Client, Runtime, Unattended};
+use usher_wire::protocol::{Era, Identity, LogLevel};
+use usher_wire::{Message, Object, Outbox, Outcome, Raw, code, error};
+
+use super::caller::{Caller, TICKET_PREFIX};
+use super::subscriptions::Subscriptions;
+use crate::tasks;
+
+pub(super) struct Host {
+    pub outbox: Outbox,
+    pub runtime: Arc<Runtime>,
+    identity: Mutex<Arc<Identity>>,
+    /// The host's requests that are not yet answered, by id.
+    pub open: Mutex<HashMap<Raw, Arc<Caller>>>,
+    /// Requests answered with `input_required` that wait for their retry, by `requestState`.
+    pub parked: Mutex<HashMap<String, Arc<Caller>>>,
+    pub subscriptions: Mutex<Subscriptions>,
+    questions: Mutex<Questions>,
+}
+
+/// Our requests to a legacy host.
+#[derive(Default)]
+struct Questions {
+    last_id: u64,
+    waiting: HashMap<Raw, oneshot::Sender<Outcome>>,
+}
+
+/// Withdraws a question that nobody waits for any more.
+struct Withdrawal(Arc<Host>, Raw);
+
+impl Drop for Withdrawal {
+    fn drop(&mut self) {
+        if self.0.questions.lock().waiting.remove(&self.1).is_some() {
+            let params = Object::new().with("requestId", self.1.clone()).to_raw();
+            self.0.outbox.send(&Message::notification("notifications/cancelled", params));
+        }
+    }
+}
+
+pub(super) fn unsupported(method: &str) -> Raw {
+    error(code::METHOD_NOT_FOUND, format!("the host does not support {method}"))
+}
+
+impl Host {
+    pub fn new(runtime: Arc<Runtime>) -> Self {
+        Self {
+            outbox: Outbox::default(),
+            runtime,
+            identity: Mutex::new(Arc::new(Identity::own(Raw::EMPTY_OBJECT))),
+            open: Mutex::default(),
+            parked: Mutex::default(),
+            subscriptions: Mutex::default(),
+            questions: Mutex::default(),
+        }
+    }
+
+    pub fn set_identity(&self, identity: &Arc<Identity>) {
+        *self.identity.lock() = Arc::clone(identity);
+    }
+
+    pub fn open_requests(&self) -> usize {
+        self.open.lock().len()
+    }
+
+    /// An unknown id is a request that has already been answered.
+    pub fn cancel(&self, id: &Raw) {
+        let caller = self.open.lock().remove(id);
+        caller.into_iter().for_each(|caller| caller.abandon());
+    }
+
+    pub fn answered(&self, id: &Raw, outcome: Outcome) {
+        if let Some(waiting) = self.questions.lock().waiting.remove(id) {
+            let _ = waiting.send(outcome);
+        }
+    }
+
+    /// The request that this one retries, if its state is ours and not a server's.
+    pub fn take_parked(&self, params: &Object) -> Result<Option<Arc<Caller>>, Raw> {
+        let ticket = params.text("requestState").filter(|state| state.starts_with(TICKET_PREFIX));
+        let expired = || {
+            error(
+                code::INVALID_PARAMS,
+                "This request has expired or was already continued, and was not sent again.",
+            )
+        };
+        ticket.map(|ticket| self.parked.lock().remove(&*ticket).ok_or_else(expired)).transpose()
+    }
+
+    /// Sends a log message if `identity` wants it. A legacy host that set no level gets them all.
+    pub fn log(&self, identity: &Identity, params: Raw) {
+        let level = params.get("level").as_ref().and_then(LogLevel::read);
+        if identity
+            .log_level
+            .map_or(identity.era() == Era::Legacy, |least| level.is_none_or(|level| level >= least))
+        {
+            self.outbox
+                .send(&Message::notification("notifications/message", self.runtime.without_secrets(params)));
+        }
+    }
+}
+
+/// The session as a client, for whatever belongs to none of the host's requests.
+impl Client for Host {
+    fn identity(&self) -> Arc<Identity> {
+        Arc::clone(&self.identity.lock())
+    }
+
+    fn notify(&self, server: &str, method: &str, params: Option<Raw>) {
+        let identity = self.identity();
+        match (method, params) {
+            ("notifications/resources/updated", Some(params)) => self.resource_updated(server, &params),
+            // A modern host hears only what it asked for.
+            _ if identity.era() == Era::Modern => {}
+            ("notifications/message", Some(params)) => self.log(&identity, params),
+            // Only a task's progress outlives its request; any other is for a call that was cancelled.
+            ("notifications/progress", params)
+                if !params.as_ref().is_some_and(|params| self.follows_task(params)) => {}
+            (_, params) => {
+                self.outbox.send(&Message::notification(
+                    method,
+                    params.map(|params| tasks::to_host(server, params)),
+                ));
+            }
+        }
+    }
+
+    fn ask(
+        self: Arc<Self>,
+        server: &str,
+        method: String,
+        params: Option<Raw>,
+    ) -> BoxFuture<'static, Outcome> {
+        let identity = self.identity();
+        if !identity.answers(&method) {
+            return std::future::ready(Err(unsupported(&method))).boxed();
+        }
+        // A modern host can be asked only in the answer to one of its requests.
+        if identity.era() == Era::Modern {
+            return Unattended::new(&self.runtime.context).ask(server, method, params);
+        }
+        let (sender, answer) = oneshot::channel();
+        let id = {
+            let mut questions = self.questions.lock();
+            questions.last_id += 1;
+            let id = Raw::of(&questions.last_id);
+            questions.waiting.insert(id.clone(), sender);
+            id
+        };
+        let params = params.map(|params| tasks::to_host(server, params));
+        self.outbox.send(&Message::Request { id: id.clone(), method, params });
+        let (withdrawal, server) = (Withdrawal(self, id), server.to_owned());
+        async move {
+            let outcome = answer.await.unwrap_or_else(|_| Err(error(code::INTERNAL, "the session ended")));
+            drop(withdrawal);
+            outcome.map(|result| tasks::to_server(&server, result))
+        }
+        .boxed()
+    }
+
+    fn outbox(&self) -> Option<&Outbox> {
+        Some(&self.outbox)
+    }
+}

@@ -1,0 +1,61 @@
+//! Keeps a session in step with its catalog and the pause switches.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::sync::Notify;
+use usher_catalog::{Catalog, Watcher};
+use usher_downstream::Client;
+
+use super::Session;
+
+/// An editor may take this long between removing or emptying a file and finishing the new one.
+const SAVE_TIME: Duration = Duration::from_millis(200);
+
+impl Session {
+    pub(super) async fn follow_catalog(&self) {
+        let pool = &self.relay.pool;
+        let context = &pool.runtime().context;
+        let named = [&context.config, &context.project_config]
+            .into_iter()
+            .flatten()
+            .map(|path| context.cwd.join(path));
+        let files = [context.home.catalog(), context.home.switches(), context.home.accepted()]
+            .into_iter()
+            .chain(named);
+        let changed = Arc::new(Notify::new());
+        let signal = Arc::clone(&changed);
+        let _watcher = Watcher::start(files.collect(), move || signal.notify_one());
+        self.report(&Catalog::default(), &pool.catalog());
+        loop {
+            changed.notified().await;
+            let last = pool.catalog();
+            let mut next = last.reload(context);
+            // A good edit or a pause applies at once; what looks bad may be a save that is half done.
+            if next.files.len() < last.files.len() || new_problems(&last, &next).next().is_some() {
+                tokio::time::sleep(SAVE_TIME).await;
+                next = last.reload(context);
+            }
+            self.report(&last, &next);
+            let is_reload = next.switches.reloads != last.switches.reloads;
+            pool.apply(next);
+            self.index_missing(is_reload);
+        }
+    }
+
+    fn report(&self, last: &Catalog, next: &Catalog) {
+        for problem in new_problems(last, next) {
+            tracing::error!("{problem}");
+            if self.has_begun.load(Ordering::Relaxed) {
+                let params = json!({"level": "error", "logger": "usher", "data": problem});
+                self.host.notify("", "notifications/message", Some(params.into()));
+            }
+        }
+    }
+}
+
+fn new_problems<'a>(last: &'a Catalog, next: &'a Catalog) -> impl Iterator<Item = &'a String> {
+    next.problems.iter().filter(|problem| !last.problems.contains(problem))
+}
