@@ -1,0 +1,110 @@
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result, bail};
+use clap::Args;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde_json::json;
+use usher_control::agent::Agent;
+use usher_downstream::{Client, Runtime, Unattended};
+use usher_wire::protocol::Identity;
+use usher_wire::{Outcome, Raw};
+
+use crate::terminal::{self, say};
+
+#[derive(Args)]
+pub struct Search {
+    /// What you want to do, or a tool's name
+    #[arg(required_unless_present = "capability")]
+    query: Vec<String>,
+    /// Search one server, or with no query list its tools
+    #[arg(long, value_name = "NAME")]
+    capability: Option<String>,
+    /// Print the whole MCP result
+    #[arg(long)]
+    json: bool,
+}
+
+impl Search {
+    pub async fn run(self, runtime: &Arc<Runtime>) -> Result<ExitCode> {
+        let agent = Agent::new(runtime, Unattended::new(&runtime.context));
+        print(agent.search(&self.query.join(" "), self.capability.as_deref()).await, self.json)
+    }
+}
+
+#[derive(Args)]
+pub struct Call {
+    /// The server
+    name: String,
+    /// The tool
+    tool: String,
+    /// The arguments as a JSON object, or `-` to read them from stdin
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+    /// Print the whole MCP result
+    #[arg(long)]
+    json: bool,
+}
+
+impl Call {
+    pub async fn run(self, runtime: &Arc<Runtime>) -> Result<ExitCode> {
+        let text =
+            if self.arguments == "-" { std::io::read_to_string(std::io::stdin())? } else { self.arguments };
+        let arguments = Raw::parse(text.trim_start_matches('\u{feff}')).context(
+            r#"the arguments are not valid JSON; quote them for your shell, as in '{"path":"a.txt"}'"#,
+        )?;
+        let agent = Agent::new(runtime, Arc::new(AtTerminal(Unattended::new(&runtime.context))));
+        print(agent.call(&self.name, &self.tool, arguments).await, self.json)
+    }
+}
+
+fn print(outcome: Outcome, as_json: bool) -> Result<ExitCode> {
+    let result = match outcome {
+        Ok(result) => result,
+        Err(error) => bail!("the server answered with an error: {error}"),
+    };
+    let failed = result.has("isError", "true");
+    let blocks = result.get("content").and_then(|content| content.items()).unwrap_or_default();
+    if as_json || blocks.is_empty() {
+        terminal::output(result.as_str());
+    } else {
+        for block in blocks.iter().filter_map(Raw::object) {
+            let text = block.text("text").map(String::from).unwrap_or_else(|| {
+                format!("[{} content; --json shows it]", block.text("type").unwrap_or_default())
+            });
+            if failed { terminal::warn(text) } else { terminal::output(&text) }
+        }
+    }
+    Ok(terminal::exit_code(!failed))
+}
+
+/// Puts yes-or-no questions, such as those of `ask` rules, to the person at the terminal if there is one.
+struct AtTerminal(Arc<Unattended>);
+
+impl Client for AtTerminal {
+    fn identity(&self) -> Arc<Identity> {
+        self.0.identity()
+    }
+
+    fn notify(&self, _: &str, _: &str, _: Option<Raw>) {}
+
+    fn ask(
+        self: Arc<Self>,
+        server: &str,
+        method: String,
+        params: Option<Raw>,
+    ) -> BoxFuture<'static, Outcome> {
+        let question = params.as_ref().and_then(Raw::object).unwrap_or_default();
+        let form = question.get("requestedSchema").filter(|form| form.get("required").is_none());
+        let Some(message) = form.and(question.text("message")).filter(|_| terminal::is_interactive()) else {
+            return Arc::clone(&self.0).ask(server, method, params);
+        };
+        say(message);
+        let asked = tokio::task::spawn_blocking(|| terminal::confirm("Go on?").unwrap_or(false));
+        let action = |agreed| if agreed { "accept" } else { "decline" };
+        asked
+            .map(move |agreed| Ok(json!({"action": action(agreed.unwrap_or(false)), "content": {}}).into()))
+            .boxed()
+    }
+}

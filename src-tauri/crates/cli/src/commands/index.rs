@@ -1,0 +1,48 @@
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::Args;
+use usher_control::index::{Indexed, index};
+use usher_downstream::Runtime;
+
+use crate::terminal::{self, count, say};
+
+#[derive(Args)]
+pub struct Index {
+    /// Only these servers
+    names: Vec<String>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Index {
+    pub async fn run(self, runtime: &Arc<Runtime>) -> Result<ExitCode> {
+        let progress = |indexed: &Indexed| {
+            if !self.json {
+                say(describe(indexed));
+            }
+        };
+        let report = index(runtime, &self.names, progress).await;
+        if self.json {
+            terminal::json(&report.servers)?;
+        } else if report.servers.is_empty() && report.problems.is_empty() {
+            say(super::servers::NO_SERVERS);
+        }
+        let all_started = report.servers.iter().all(|server| server.problem.is_none() || server.skipped);
+        Ok(terminal::exit_code(terminal::report(&report.problems) && all_started))
+    }
+}
+
+fn describe(Indexed { name, tools, prompts, resources, problem, unlisted_tools, .. }: &Indexed) -> String {
+    if let Some(problem) = problem {
+        return format!("{name} {}", problem.replace('\n', "\n  "));
+    }
+    let others =
+        [(*prompts, "prompt"), (*resources, "resource")].into_iter().filter(|(number, _)| *number > 0);
+    let others: String = others.map(|(number, noun)| format!(", {}", count(number, noun))).collect();
+    let unlisted: String =
+        unlisted_tools.iter().map(|why| format!("\n  not listed in direct mode: {why}")).collect();
+    format!("{name}: {}{others}{unlisted}", count(*tools, "tool"))
+}

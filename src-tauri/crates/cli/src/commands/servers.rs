@@ -1,0 +1,157 @@
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::Args;
+use usher_catalog::{Context, Server, Transport};
+use usher_control::servers::{self, Listed};
+use usher_downstream::Runtime;
+
+use crate::terminal::{self, Consent, count, say};
+
+pub const NO_SERVERS: &str = "No servers yet. Run `usher import`, or `usher add NAME -- COMMAND [ARGS]`.";
+
+#[derive(Args)]
+pub struct List {
+    /// Print the servers as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl List {
+    pub fn run(self, runtime: &Arc<Runtime>) -> Result<ExitCode> {
+        let listing = servers::list(runtime);
+        if self.json {
+            terminal::json(&listing.servers)?;
+        } else if !listing.servers.is_empty() {
+            terminal::table(listing.servers.iter().map(row).collect());
+            for Listed { server, problem, .. } in
+                listing.servers.iter().filter(|listed| listed.server.enabled)
+            {
+                problem.iter().for_each(|problem| say(format!("\n{} {problem}", server.name)));
+            }
+        } else if listing.problems.is_empty() {
+            say(NO_SERVERS);
+        }
+        Ok(terminal::exit_code(terminal::report(&listing.problems)))
+    }
+}
+
+fn row(listed: &Listed) -> Vec<String> {
+    let Listed { server, paused, problem, tool_count, derived_summary, .. } = listed;
+    let state = match tool_count {
+        _ if !server.enabled => "off".to_owned(),
+        _ if problem.is_some() => "refused".to_owned(),
+        _ if *paused => "paused".to_owned(),
+        Some(tools) => count(*tools, "tool"),
+        None => "not indexed".to_owned(),
+    };
+    vec![server.name.clone(), state, server.summary.clone().or(derived_summary.clone()).unwrap_or_default()]
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  usher add time -- uvx mcp-server-time
+  usher add github https://api.githubcopilot.com/mcp/ --header 'Authorization: Bearer ${secret:github}'")]
+pub struct Add {
+    /// What the agent will call it
+    name: String,
+    /// The program and its arguments, after `--`; or the URL of a remote server
+    #[arg(value_name = "COMMAND", required_unless_present = "url", conflicts_with = "url")]
+    launch: Vec<String>,
+    /// The URL of a remote server
+    #[arg(long)]
+    url: Option<String>,
+    /// Use the older HTTP+SSE transport
+    #[arg(long)]
+    sse: bool,
+    /// A variable for the server; write a credential as '${secret:NAME}'
+    #[arg(long, short, value_name = "NAME=VALUE", value_parser = |text: &str| pair(text, '='))]
+    env: Vec<(String, String)>,
+    /// A header for a remote server
+    #[arg(long, short = 'H', value_name = "NAME: VALUE", value_parser = |text: &str| pair(text, ':'))]
+    header: Vec<(String, String)>,
+    /// Where the program starts
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<String>,
+    /// One line on what it is for [default: derived from the server]
+    #[arg(long)]
+    summary: Option<String>,
+    /// Allow only the tools that match
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Hide and refuse the tools that match
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    deny: Vec<String>,
+    /// Confirm each call to the tools that match
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    ask: Vec<String>,
+    /// Also list the tools that match as ordinary tools
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    pin: Vec<String>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+fn pair(text: &str, separator: char) -> Result<(String, String), String> {
+    let (name, value) =
+        text.split_once(separator).ok_or(format!("put `{separator}` between the name and the value"))?;
+    Ok((name.trim().to_owned(), if separator == ':' { value.trim() } else { value }.to_owned()))
+}
+
+impl Add {
+    pub fn run(mut self, context: &Context) -> Result<ExitCode> {
+        if matches!(self.launch.as_slice(), [only] if only.starts_with("https://") || only.starts_with("http://"))
+        {
+            self.url = self.launch.pop();
+        }
+        // The server will be started from other folders than this one.
+        let anchored = |path: String| match path.starts_with('.') {
+            true => usher_catalog::template::escape(
+                &usher_catalog::files::canonical(&context.cwd.join(&path)).to_string_lossy(),
+            ),
+            false => path,
+        };
+        let mut launch = self.launch.into_iter();
+        let server = Server {
+            name: self.name,
+            summary: self.summary,
+            transport: self.sse.then_some(Transport::Sse),
+            command: launch.next().map(anchored),
+            args: launch.collect(),
+            working_directory: self.cwd.map(anchored),
+            env: self.env.into_iter().map(|(name, value)| (name, Some(value))).collect(),
+            url: self.url,
+            headers: self.header.into_iter().collect(),
+            only: self.only,
+            deny: self.deny,
+            ask: self.ask,
+            pin: self.pin,
+            ..Server::default()
+        };
+        if self.consent.apply(&servers::plan_add(context, &server)?, &context.home)? {
+            say(format!(
+                "Added {}. Running relays have it now; `usher index` checks that it starts.",
+                server.name
+            ));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(Args)]
+pub struct Remove {
+    /// The server
+    name: String,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+impl Remove {
+    pub fn run(self, context: &Context) -> Result<ExitCode> {
+        if self.consent.apply(&servers::plan_remove(context, &self.name)?, &context.home)? {
+            say(format!("Removed {}.", self.name));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,29 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use usher_catalog::Context;
+use usher_control::switches;
+
+use crate::terminal::{self, say};
+
+#[derive(Args)]
+pub struct Target {
+    /// The server [default: all]
+    name: Option<String>,
+}
+
+impl Target {
+    pub fn set_paused(self, context: &Context, paused: bool) -> Result<ExitCode> {
+        switches::set_paused(context, self.name.as_deref(), paused)?;
+        let verb = if paused { "Paused" } else { "Resumed" };
+        say(format!("{verb} {}.", self.name.as_deref().unwrap_or("all servers")));
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub fn reload(context: &Context) -> Result<ExitCode> {
+    let problems = switches::reload(context)?;
+    say("Every relay restarts its servers once their calls have finished.");
+    Ok(terminal::exit_code(terminal::report(&problems)))
+}

@@ -1,0 +1,81 @@
+//! The `usher` binary. It parses arguments, asks and prints; the work is in `usher-control` and
+//! `usher-relay`.
+
+mod commands;
+mod logging;
+mod signals;
+mod terminal;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use clap::{Args, Parser};
+use usher_catalog::Context;
+use usher_downstream::Runtime;
+use usher_secrets::Redactor;
+
+use crate::commands::Command;
+
+/// One relay for all your MCP servers.
+#[derive(Parser)]
+#[command(name = "usher", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    view: View,
+}
+
+/// Which catalog is used, and as seen from where.
+#[derive(Args)]
+#[command(next_help_heading = "Catalog")]
+struct View {
+    /// Use this catalog in place of your own
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Use this project's catalog as well as your own
+    #[arg(long, global = true, value_name = "FILE")]
+    project_config: Option<PathBuf>,
+    /// See the servers and rules of this host, such as `cursor`
+    #[arg(long, global = true, value_name = "ID")]
+    host: Option<String>,
+    /// The project folder [default: the current folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    project: Option<PathBuf>,
+}
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // Clap's own code for bad usage is 2, which here means that an assertion failed.
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(u8::from(error.use_stderr()));
+        }
+    };
+    run(cli).unwrap_or_else(|error| {
+        terminal::warn(format!("error: {error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+fn run(Cli { command, view }: Cli) -> Result<ExitCode> {
+    let mut context = Context::of_process().context("cannot find Usher's folder or the current one")?;
+    context.project = view.project.map_or(context.project, |project| context.cwd.join(project));
+    (context.config, context.project_config, context.host) = (view.config, view.project_config, view.host);
+    let redactor = Redactor::default();
+    let _log = command.keeps_log().then(|| logging::start(&context.home, redactor.clone()));
+    let runtime = Arc::new(Runtime::new(context, redactor));
+    // One thread: a call then passes from reader to writer with no hand-off.
+    let executor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = executor.block_on(async {
+        let result = command.run(&runtime).await;
+        runtime.shut_down().await;
+        result
+    });
+    // A read of stdin or of a locked keyring may never return.
+    executor.shutdown_background();
+    result
+}

@@ -1,0 +1,71 @@
+//! Starts each server once, so that relays can list and search without starting any.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use serde::Serialize;
+use usher_catalog::{Catalog, Obstacle, same_name};
+use usher_downstream::{Client, Pool, Runtime, Server, Unattended};
+use usher_wire::protocol::Era;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Indexed {
+    pub name: String,
+    pub tools: usize,
+    pub prompts: usize,
+    pub resources: usize,
+    /// Why it could not be indexed. Completes "Server X …".
+    pub problem: Option<String>,
+    /// Whether it was left alone on purpose, being paused or held.
+    pub skipped: bool,
+    /// Tools that direct mode cannot list, each with the reason.
+    pub unlisted_tools: Vec<String>,
+}
+
+pub struct Report {
+    pub servers: Vec<Indexed>,
+    /// Faults in whole files, and names that no server has.
+    pub problems: Vec<String>,
+}
+
+/// Indexes the named servers, or all if none is named. `progress` gets each as it finishes.
+pub async fn index(runtime: &Arc<Runtime>, names: &[String], progress: impl Fn(&Indexed)) -> Report {
+    let catalog = Catalog::load(&runtime.context);
+    let mut problems = catalog.problems.clone();
+    let unknown = names.iter().filter(|name| catalog.find(name).is_none());
+    problems.extend(
+        unknown.map(|name| format!("No enabled server is named \"{name}\". `usher list` shows the names.")),
+    );
+    let pool = Pool::new(Arc::clone(runtime), catalog);
+    let client: Arc<dyn Client> = Unattended::new(&runtime.context);
+    let servers = pool.servers();
+    let is_chosen = |server: &&Arc<Server>| {
+        names.is_empty() || names.iter().any(|name| same_name(name, server.entry().name()))
+    };
+    let each = servers.iter().filter(is_chosen).map(|server| async {
+        let indexed = index_one(&pool, server, &client).await;
+        progress(&indexed);
+        indexed
+    });
+    Report { servers: join_all(each).await, problems }
+}
+
+async fn index_one(pool: &Pool, server: &Arc<Server>, client: &Arc<dyn Client>) -> Indexed {
+    let entry = server.entry();
+    let result = pool.index(server, client).await;
+    let manifest = result.clone().unwrap_or_default();
+    let unlisted = manifest
+        .tools
+        .iter()
+        .filter_map(|tool| Some(format!("{}: {}", tool.name, tool.portable(Era::Legacy).err()?)));
+    Indexed {
+        name: entry.name().to_owned(),
+        tools: manifest.tools.len(),
+        prompts: manifest.prompts.len(),
+        resources: manifest.resources.len(),
+        problem: result.err().map(|failure| failure.message),
+        skipped: matches!(entry.obstacle, Some(Obstacle::Paused | Obstacle::Held)),
+        unlisted_tools: unlisted.collect(),
+    }
+}

@@ -1,0 +1,7 @@
+//! The operations behind the command line and the app. Each is written once, here: it takes and gives
+//! plain data, and neither prints nor asks.
+
+pub mod agent;
+pub mod index;
+pub mod servers;
+pub mod switches;

@@ -1,0 +1,88 @@
+//! The catalog's servers: list, add and remove.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+use usher_catalog::edit::{Change, Draft};
+use usher_catalog::{Catalog, Context, Entry, Error, Obstacle, Server, Transport};
+use usher_downstream::{Outline, Runtime};
+
+/// A server as the catalog defines it, for whichever host and project.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listed {
+    /// The catalog's fields, placeholders unexpanded, with the defaults of the common ones filled in.
+    #[serde(flatten)]
+    pub fields: serde_json::Map<String, serde_json::Value>,
+    #[serde(skip)]
+    pub server: Server,
+    pub paused: bool,
+    /// Why it cannot start here. Completes "Server X …".
+    pub problem: Option<String>,
+    /// `None` until it has been indexed.
+    pub tool_count: Option<usize>,
+    pub derived_summary: Option<String>,
+    pub catalog: PathBuf,
+}
+
+pub struct Listing {
+    pub servers: Vec<Listed>,
+    /// Faults in whole files.
+    pub problems: Vec<String>,
+}
+
+pub fn list(runtime: &Arc<Runtime>) -> Listing {
+    let context = &runtime.context;
+    let catalog = Catalog::load(context);
+    let mut servers = Vec::new();
+    for (origin, file) in &catalog.files {
+        for definition in &file.definitions {
+            let server = definition.server.hoisted();
+            let entry = Arc::new(Entry::new(server.clone(), Arc::clone(origin), context));
+            let in_view = catalog.find(&server.name).filter(|seen| seen.launches_like(&entry));
+            let obstacle = match &definition.fault {
+                Some(cause) => Some(Obstacle::Invalid { path: origin.path.clone(), cause: cause.clone() }),
+                None => in_view
+                    .and_then(|seen| seen.obstacle.clone())
+                    .filter(|obstacle| *obstacle != Obstacle::Paused),
+            };
+            let outline = usher_downstream::Server::new(runtime, entry).outline();
+            servers.push(Listed {
+                fields: fields(&server),
+                paused: catalog.switches.is_paused(&server.name),
+                problem: obstacle.map(|obstacle| obstacle.to_string()),
+                tool_count: outline.as_deref().map(|Outline { tools, .. }| *tools),
+                derived_summary: outline.map(|outline| outline.summary.clone()),
+                catalog: origin.path.clone(),
+                server,
+            });
+        }
+    }
+    Listing { servers, problems: catalog.problems }
+}
+
+fn fields(server: &Server) -> serde_json::Map<String, serde_json::Value> {
+    let mut fields =
+        serde_json::to_value(server).ok().and_then(|value| value.as_object().cloned()).unwrap_or_default();
+    fields.insert("enabled".into(), server.enabled.into());
+    fields.insert("transport".into(), serde_json::json!(server.transport()));
+    let args = (server.transport() == Transport::Stdio).then_some("args");
+    for list in args.into_iter().chain(["only", "deny", "ask", "pin"]) {
+        fields.entry(list).or_insert_with(|| serde_json::json!([]));
+    }
+    fields
+}
+
+/// The change that would add a server. Nothing is written until it is applied.
+pub fn plan_add(context: &Context, server: &Server) -> Result<Change, Error> {
+    let mut draft = Draft::open(&context.catalog_path())?;
+    draft.add(server)?;
+    Ok(draft.finish())
+}
+
+pub fn plan_remove(context: &Context, name: &str) -> Result<Change, Error> {
+    let mut draft = Draft::open(&context.catalog_path())?;
+    draft.remove(name)?;
+    Ok(draft.finish())
+}

@@ -1,0 +1,32 @@
+//! Pause, resume and reload, for every running relay and those started later.
+
+use usher_catalog::files::Stored;
+use usher_catalog::switches::Switches;
+use usher_catalog::{Catalog, Context, Error, same_name};
+
+/// Pauses or resumes one server, or all. A paused server keeps its process and state; its calls are refused.
+pub fn set_paused(context: &Context, name: Option<&str>, paused: bool) -> Result<(), Error> {
+    // Resuming must work for a name that has since left the catalog.
+    if let Some(name) = name
+        && (paused || !Switches::load(&context.home)?.is_paused(name))
+    {
+        require(context, name)?;
+    }
+    Switches::update(&context.home, |switches| switches.set_paused(name, paused))
+}
+
+fn require(context: &Context, name: &str) -> Result<(), Error> {
+    let catalog = Catalog::load(context);
+    let mut definitions = catalog.files.iter().flat_map(|(_, file)| &file.definitions);
+    let is_known = definitions.any(|definition| same_name(&definition.server.name, name));
+    is_known
+        .then_some(())
+        .ok_or_else(|| Error::NoSuchServer { path: context.catalog_path(), name: name.to_owned() })
+}
+
+/// Makes every relay read its catalog again and restart its servers once their calls have finished.
+/// Gives the faults that the relays will find.
+pub fn reload(context: &Context) -> Result<Vec<String>, Error> {
+    Switches::update(&context.home, |switches| switches.reloads = switches.reloads.wrapping_add(1))?;
+    Ok(Catalog::load(context).problems)
+}
