@@ -1,0 +1,45 @@
+//! `cargo xtask`: everything that a developer or CI runs.
+#![allow(clippy::print_stdout, reason = "it reports to a terminal")]
+
+mod bench;
+mod setup;
+mod shell;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::shell::{cargo, run};
+
+#[derive(Parser)]
+enum Task {
+    /// Install what the tests need
+    Setup,
+    /// Check formatting and lints
+    Lint,
+    /// Set up, lint, build and run every test
+    Test,
+    /// Measure a release build
+    Bench(bench::Bench),
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Setup => setup::all(),
+        Task::Lint => lint(),
+        Task::Test => test(),
+        Task::Bench(bench) => bench.run(),
+    }
+}
+
+fn lint() -> Result<()> {
+    run(&mut cargo("fmt --all --check"))?;
+    run(&mut cargo("clippy --locked --workspace --all-targets -- --deny warnings"))
+}
+
+fn test() -> Result<()> {
+    setup::all()?;
+    lint()?;
+    // The end-to-end tests drive these binaries. Windows cannot replace this one while it runs.
+    run(&mut cargo("build --locked --workspace --exclude xtask --all-targets"))?;
+    run(&mut cargo("test --locked --workspace --exclude xtask --no-fail-fast"))
+}

@@ -1,0 +1,87 @@
+//! Installs what the tests need. Apart from system packages, it all goes under `target/tools`.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use usher_tests::tools;
+
+use crate::shell::{command, output, run};
+
+const DEBIAN_PACKAGES: &[&str] =
+    &["dbus", "git", "gnome-keyring", "iproute2", "libglib2.0-bin", "util-linux"];
+/// The conformance suite and some hosts need at least this.
+const NODE_MAJOR: u32 = 22;
+
+pub fn all() -> Result<()> {
+    debian_packages(DEBIAN_PACKAGES)?;
+    node()?;
+    npm_packages(&tools::workspace().join("tests/tools"), &tools::folder().join("npm"))?;
+    python_packages()
+}
+
+/// Does nothing on a system without `dpkg`.
+pub fn debian_packages(packages: &[&str]) -> Result<()> {
+    let status = |package: &str| {
+        output(command("dpkg-query").args(["--show", "--showformat=${db:Status-Status}", package]))
+    };
+    let missing: Vec<_> =
+        packages.iter().filter(|package| status(package).as_deref() != Some("installed")).collect();
+    if missing.is_empty() || which::which("dpkg").is_err() {
+        return Ok(());
+    }
+    let is_root = output(command("id").arg("-u")).is_some_and(|id| id.trim() == "0");
+    let apt = || {
+        let mut apt = command(if is_root { "env" } else { "sudo" });
+        apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--yes"]);
+        apt
+    };
+    run(apt().arg("update"))?;
+    run(apt().args(["install", "--no-install-recommends"]).args(missing))
+}
+
+pub fn node() -> Result<()> {
+    let version = output(command("node").arg("--version")).unwrap_or_default();
+    let major = version.trim_start_matches('v').split('.').next().and_then(|major| major.parse::<u32>().ok());
+    if major >= Some(NODE_MAJOR) {
+        return Ok(());
+    }
+    let mut install = command("micromamba");
+    install
+        .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
+        .arg(tools::folder().join("node"));
+    run(install.arg(format!("nodejs>={NODE_MAJOR}")))
+        .with_context(|| format!("the tests need Node.js {NODE_MAJOR} or later; install it, or micromamba"))
+}
+
+/// Installs the locked packages of `source` into `folder`.
+pub fn npm_packages(source: &Path, folder: &Path) -> Result<()> {
+    unless_installed(&source.join("package-lock.json"), folder, || {
+        for name in ["package.json", "package-lock.json"] {
+            fs::copy(source.join(name), folder.join(name))?;
+        }
+        run(command("npm").args(["ci", "--ignore-scripts", "--no-audit", "--no-fund"]).current_dir(folder))
+    })
+}
+
+fn python_packages() -> Result<()> {
+    let (requirements, folder) =
+        (tools::workspace().join("tests/tools/requirements.txt"), tools::folder().join("python"));
+    unless_installed(&requirements, &folder, || {
+        run(command(if cfg!(windows) { "python" } else { "python3" }).args(["-m", "venv"]).arg(&folder))?;
+        let mut pip = command(tools::python_scripts().join("python"));
+        run(pip.args(["-m", "pip", "install", "--quiet", "--requirement"]).arg(&requirements))
+    })
+}
+
+/// Runs `install` unless `folder` was last filled from the same list.
+fn unless_installed(list: &Path, folder: &Path, install: impl FnOnce() -> Result<()>) -> Result<()> {
+    let wanted = fs::read(list).with_context(|| format!("cannot read {}", list.display()))?;
+    let stamp = folder.join(".installed");
+    if fs::read(&stamp).is_ok_and(|installed| installed == wanted) {
+        return Ok(());
+    }
+    fs::create_dir_all(folder)?;
+    install()?;
+    Ok(fs::write(stamp, wanted)?)
+}

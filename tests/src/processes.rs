@@ -1,0 +1,47 @@
+//! Looks at and signals the processes that a test started.
+
+pub use sysinfo::Signal;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+
+fn snapshot(which: ProcessesToUpdate<'_>) -> System {
+    let mut system = System::new().unwrap();
+    system.refresh_processes_specifics(
+        which,
+        true,
+        ProcessRefreshKind::nothing().without_tasks().with_memory(),
+    );
+    system
+}
+
+fn with_process<T>(pid: u32, look: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
+    let pid = Pid::from_u32(pid);
+    snapshot(ProcessesToUpdate::Some(&[pid])).process(pid).map(look)
+}
+
+pub fn is_alive(pid: u32) -> bool {
+    with_process(pid, |process| process.status() != ProcessStatus::Zombie).unwrap_or(false)
+}
+
+/// Resident memory in bytes.
+pub fn memory(pid: u32) -> u64 {
+    with_process(pid, sysinfo::Process::memory).unwrap_or(0)
+}
+
+pub fn signal(pid: u32, signal: Signal) {
+    with_process(pid, |process| process.kill_with(signal));
+}
+
+/// The living processes below `pid`.
+pub fn descendants(pid: u32) -> Vec<u32> {
+    let system = snapshot(ProcessesToUpdate::All);
+    let mut family = vec![Pid::from_u32(pid)];
+    let mut next = 0;
+    while let Some(parent) = family.get(next).copied() {
+        let children = system.processes().values().filter(|process| process.parent() == Some(parent));
+        family.extend(
+            children.filter(|child| child.status() != ProcessStatus::Zombie).map(|child| child.pid()),
+        );
+        next += 1;
+    }
+    family[1..].iter().map(|pid| pid.as_u32()).collect()
+}
