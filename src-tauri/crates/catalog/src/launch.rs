@@ -124,6 +124,7 @@ impl Expander<'_> {
         let mut oauth = server.oauth.clone().unwrap_or_default();
         oauth.client_id = self.optional(&oauth.client_id)?;
         oauth.client_secret = self.optional(&oauth.client_secret)?;
+        oauth.private_key = self.optional(&oauth.private_key)?;
         let headers = server.headers.iter().map(|(name, value)| Ok((name.clone(), self.expand(value)?)));
         Ok(Remote {
             transport: server.transport,

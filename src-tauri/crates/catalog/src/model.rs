@@ -172,6 +172,18 @@ pub struct OAuth {
     /// The loopback port of the registered redirect address.
     #[serde(skip_serializing_if = "is_default")]
     pub callback_port: Option<u16>,
+    /// The whole registered redirect address, if it is not `http://localhost:PORT/callback`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub redirect_uri: Option<String>,
+    /// The address of a client metadata document, for providers that take one as a client id.
+    #[serde(skip_serializing_if = "is_default")]
+    pub client_metadata_url: Option<String>,
+    /// Sign in as the client itself, with no browser.
+    #[serde(skip_serializing_if = "is_default")]
+    pub client_credentials: bool,
+    /// With `clientCredentials`, a PEM key in place of `clientSecret`, as `${secret:NAME}`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub private_key: Option<String>,
     /// The scopes to ask for. The server's own when absent.
     #[serde(skip_serializing_if = "is_default")]
     pub scopes: Vec<String>,
@@ -238,7 +250,8 @@ impl Server {
 
     /// Every field in which placeholders are expanded.
     pub fn templates(&self) -> impl Iterator<Item = &str> {
-        let oauth = self.oauth.iter().flat_map(|oauth| [&oauth.client_id, &oauth.client_secret]);
+        let oauth =
+            self.oauth.iter().flat_map(|oauth| [&oauth.client_id, &oauth.client_secret, &oauth.private_key]);
         [&self.command, &self.working_directory, &self.env_file, &self.url]
             .into_iter()
             .chain(self.env.values())

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
-use usher_wire::protocol::meta;
+use usher_wire::protocol::{Era, meta};
 use usher_wire::{Message, Outcome, Raw, code, error};
 
 use crate::listing::Lists;
@@ -94,6 +94,10 @@ impl Inbox {
         for pending in std::mem::take(&mut table.pending).into_values() {
             let _ = pending.reply.send(Err(failure.clone()));
         }
+    }
+
+    pub(crate) fn starter_era(&self) -> Era {
+        self.starter.identity().era()
     }
 
     /// When and why the link closed.

@@ -53,7 +53,7 @@ impl Lister<'_> {
             let definitions =
                 if may_have_tools { self.list("tools/list", "tools").await? } else { Vec::new() };
             let mut names = HashSet::new();
-            let tools = definitions.into_iter().filter_map(Tool::inspect);
+            let tools = definitions.into_iter().filter_map(Tool::inspect).filter(|tool| self.can_call(tool));
             manifest.tools = tools.filter(|tool| names.insert(tool.name.clone())).collect();
         }
         let (has_prompts, has_resources) = (manifest.offers("prompts"), manifest.offers("resources"));
@@ -78,6 +78,13 @@ impl Lister<'_> {
             }
         }
         Ok(())
+    }
+
+    fn can_call(&self, tool: &Tool) -> bool {
+        let objection = self.connection.transport.objection_to(tool);
+        objection
+            .inspect(|why| tracing::warn!(server = self.server, "left out the tool {}: {why}", tool.name))
+            .is_none()
     }
 
     async fn list(&self, method: &str, key: &str) -> Result<Vec<Object>, Failure> {

@@ -41,6 +41,21 @@ pub fn secret_scope(origin: &Origin) -> Scope {
     }
 }
 
+/// A command about `subject` in this catalog, as the user would type it.
+pub(crate) fn command_for(origin: &Origin, verb: &str, subject: &str) -> String {
+    let word = |text: &str| match text.chars().all(|c| c.is_alphanumeric() || "-_./:".contains(c)) {
+        true => text.to_owned(),
+        false if cfg!(windows) => format!("\"{}\"", text.replace(['"', '$', '`', '%'], "?")),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    };
+    match origin.kind {
+        OriginKind::User => format!("usher {verb} {}", word(subject)),
+        OriginKind::Named | OriginKind::Project => {
+            format!("usher {verb} {} --config {}", word(subject), word(&origin.path.to_string_lossy()))
+        }
+    }
+}
+
 impl Runtime {
     /// `redactor` learns each secret that is read, so give it the one that filters the log.
     pub fn new(context: Context, redactor: Redactor) -> Self {

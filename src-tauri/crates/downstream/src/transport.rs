@@ -8,7 +8,7 @@ use usher_wire::Message;
 use usher_wire::protocol::Era;
 
 pub use crate::inbox::Inbox;
-use crate::{Failure, Runtime, Tool, stdio};
+use crate::{Failure, Runtime, Tool, http, stdio};
 
 /// One link to one server. It reports what comes back to the [`Inbox`] that it was opened with.
 pub trait Transport: Send + Sync {
@@ -18,6 +18,11 @@ pub trait Transport: Send + Sync {
     /// Queues a message without waiting; an error means that it was not sent. A request's id is always
     /// a `u64`. `tool` is the tool that a `tools/call` names.
     fn send(&self, message: Message, tool: Option<&Tool>) -> Result<(), Failure>;
+
+    /// Why a tool cannot be called over this link, and so must not be listed.
+    fn objection_to(&self, _tool: &Tool) -> Option<String> {
+        None
+    }
 
     /// Ends the link, and whatever was started for it.
     fn close(&self) -> BoxFuture<'_, ()>;
@@ -45,6 +50,6 @@ pub(crate) async fn open(
 ) -> Result<Box<dyn Transport>, Failure> {
     match launch {
         Launch::Process(process) => Ok(Box::new(stdio::open(runtime, entry.name(), process, inbox).await?)),
-        Launch::Remote(_) => Err(Failure::needs_user("is a remote server, which this build cannot reach.")),
+        Launch::Remote(remote) => Ok(Box::new(http::open(runtime, entry, &remote, inbox)?)),
     }
 }

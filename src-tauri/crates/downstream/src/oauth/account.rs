@@ -1,0 +1,172 @@
+//! One server's sign-in as it is stored, shared by every Usher process of this user.
+
+use std::fs::{File, TryLockError};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::transport::WWWAuthenticateParams;
+use url::Url;
+use usher_catalog::{Entry, Home, Launch, OAuth, Remote, Transport, files};
+use usher_secrets::{Redactor, Scope, Secret, Store};
+
+use super::Error;
+use super::grant::{FORMAT_VERSION, Grant, Note};
+use crate::http::client::Clients;
+use crate::{Failure, Runtime};
+
+const GRANT: &str = "grant";
+/// Outlasts a holder that waits on both the keyring and the provider.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(75);
+const LOCK_POLL: Duration = Duration::from_millis(20);
+const MAX_WANTED_SCOPES: usize = 200;
+
+/// A sign-in belongs to a server's name and address together: two entries for one address can hold
+/// two accounts, and pointing an entry elsewhere never takes its token along.
+#[derive(Clone)]
+pub struct Account {
+    pub(crate) url: Url,
+    pub(super) settings: OAuth,
+    pub(crate) redactor: Redactor,
+    pub(crate) clients: Arc<Clients>,
+    /// What the user must type to sign in.
+    pub(crate) login_command: String,
+    home: Home,
+    store: Store,
+    key: String,
+    note_path: PathBuf,
+}
+
+impl Account {
+    pub(crate) fn new(runtime: &Runtime, entry: &Entry, remote: &Remote) -> Result<Self, Failure> {
+        let url = Url::parse(remote.url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url =
+            url.ok_or_else(|| Failure::needs_user("has a `url` that is not an http or https address."))?;
+        let key = files::digest(format!("{}\0{url}", entry.name().to_lowercase()));
+        let home = runtime.context.home.clone();
+        Ok(Self {
+            url,
+            settings: remote.oauth.clone(),
+            redactor: runtime.redactor.clone(),
+            clients: Arc::new(Clients::new(&runtime.context.env)),
+            login_command: crate::runtime::command_for(&entry.origin, "login", entry.name()),
+            note_path: home.path().join("sign-ins").join(format!("{key}.json")),
+            home,
+            store: runtime.secrets.clone(),
+            key,
+        })
+    }
+
+    /// The account of a remote server, and the server with its placeholders expanded.
+    pub(super) async fn resolve(
+        runtime: &Arc<Runtime>,
+        entry: &Arc<Entry>,
+    ) -> Result<(Self, Remote), Failure> {
+        let is_remote = entry.server.transport() != Transport::Stdio;
+        match if is_remote { Some(runtime.resolve(entry).await?) } else { None } {
+            Some(Launch::Remote(remote)) => Ok((Self::new(runtime, entry, &remote)?, remote)),
+            _ => Err(Failure::needs_user("runs on this machine, and only remote servers have a sign-in.")),
+        }
+    }
+
+    pub async fn of(runtime: &Arc<Runtime>, entry: &Arc<Entry>) -> Result<Self, Failure> {
+        Ok(Self::resolve(runtime, entry).await?.0)
+    }
+
+    /// Whether a sign-in is stored. The keyring is not asked.
+    pub fn is_signed_in(&self) -> bool {
+        self.note().revision.is_some()
+    }
+
+    /// Forgets the sign-in, and asks the provider to revoke it. Returns whether there was one.
+    pub async fn sign_out(&self) -> Result<bool, Error> {
+        let lock = self.lock().await?;
+        let grant = self.load().await?;
+        self.forget().await?;
+        self.write_note(Note::default())?;
+        drop(lock);
+        if let Some(grant) = &grant {
+            super::provider::revoke(self, grant).await;
+        }
+        Ok(grant.is_some())
+    }
+
+    /// Held for every change, and from reading a refresh token until its successor is stored.
+    pub(super) async fn lock(&self) -> Result<File, Error> {
+        let failed = |cause| usher_catalog::Error::Write { path: self.home.locks(), cause };
+        let file = files::lock_file(&self.home, &format!("sign-in {}", self.key)).map_err(failed)?;
+        let deadline = tokio::time::Instant::now() + LOCK_TIMEOUT;
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::Error(cause)) => return Err(failed(cause).into()),
+                Err(TryLockError::WouldBlock) if tokio::time::Instant::now() > deadline => {
+                    return Err(Error::Busy);
+                }
+                Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_POLL).await,
+            }
+        }
+    }
+
+    /// A grant that cannot be read is as good as none: signing in again replaces it.
+    pub(super) async fn load(&self) -> Result<Option<Grant>, Error> {
+        let stored = self.in_store(|store, scope| store.get(scope, GRANT)).await?;
+        let grant = stored.and_then(|text| serde_json::from_str::<Grant>(text.expose()).ok());
+        Ok(grant.filter(|grant| grant.version == FORMAT_VERSION).inspect(|grant| self.hide(grant)))
+    }
+
+    pub(super) async fn save(&self, grant: &Grant) -> Result<(), Error> {
+        let text = serde_json::to_string(grant).map_err(|error| Error::Protocol(error.to_string()))?;
+        self.in_store(move |store, scope| store.set(scope, GRANT, &Secret::from(text))).await?;
+        self.write_note(Note { revision: Some(grant.revision), ..self.note() })
+    }
+
+    pub(super) async fn forget(&self) -> Result<(), Error> {
+        self.in_store(|store, scope| store.remove(scope, GRANT)).await?;
+        self.write_note(Note { revision: None, ..self.note() })
+    }
+
+    pub(super) fn hide(&self, grant: &Grant) {
+        let values = [grant.access_token(), grant.refresh_token(), grant.registered_secret.as_deref()];
+        values.into_iter().flatten().for_each(|value| self.redactor.add(value));
+    }
+
+    pub(super) fn note(&self) -> Note {
+        let bytes = std::fs::read(&self.note_path).ok();
+        bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    }
+
+    /// Keeps what the server asked for, for the next `usher login`.
+    pub(crate) async fn remember(&self, challenge: &str) -> Result<(), Error> {
+        let _lock = self.lock().await?;
+        let mut note = self.note();
+        note.challenge = Some(self.redactor.redact(challenge).into_owned());
+        let asked = WWWAuthenticateParams::parse(challenge, &self.url);
+        for scope in asked
+            .scope
+            .iter()
+            .filter(|_| asked.is_insufficient_scope())
+            .flat_map(|all| all.split_whitespace())
+        {
+            if note.wanted_scopes.len() < MAX_WANTED_SCOPES
+                && !note.wanted_scopes.iter().any(|known| known == scope)
+            {
+                note.wanted_scopes.push(scope.to_owned());
+            }
+        }
+        self.write_note(note)
+    }
+
+    fn write_note(&self, note: Note) -> Result<(), Error> {
+        let bytes = serde_json::to_vec(&Note { version: FORMAT_VERSION, ..note });
+        Ok(files::write_atomic(&self.note_path, &bytes.map_err(|error| Error::Protocol(error.to_string()))?)?)
+    }
+
+    async fn in_store<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Store, &Scope) -> Result<T, usher_secrets::Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let (store, scope) = (self.store.clone(), Scope::internal(&format!("oauth {}", self.key)));
+        Ok(tokio::task::spawn_blocking(move || work(&store, &scope)).await.map_err(|_| Error::Busy)??)
+    }
+}
