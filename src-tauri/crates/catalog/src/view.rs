@@ -145,6 +145,18 @@ impl Catalog {
         self.entries.iter().find(|entry| same_name(entry.name(), name))
     }
 
+    /// Adds a capability of Usher's own, unless it is switched off here or a server has its name.
+    pub fn add_built_in(&mut self, mut entry: Entry, context: &Context) -> bool {
+        let is_added =
+            self.find(entry.name()).is_none() && is_enabled_in(&entry.server, &entry.origin, context);
+        if is_added {
+            let paused = self.switches.is_paused(entry.name()).then_some(Obstacle::Paused);
+            entry.obstacle = entry.obstacle.or(paused);
+            self.entries.push(Arc::new(entry));
+        }
+        is_added
+    }
+
     fn read_again(&self, origin: &Origin, problems: &mut Vec<String>) -> Option<CatalogFile> {
         let path = &origin.path;
         let last = self.files.iter().find(|(known, _)| known.path == *path).map(|(_, file)| file);

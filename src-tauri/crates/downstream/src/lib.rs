@@ -4,6 +4,7 @@
 //! [`Manifest`], until a request needs it; then one task starts it, keeps its manifest fresh and stops
 //! it. Below that, a connection speaks either era of MCP over a [`transport::Transport`].
 
+mod built_in;
 mod cache;
 mod client;
 mod connection;
@@ -24,6 +25,7 @@ mod server;
 mod stdio;
 pub mod transport;
 
+pub use built_in::BuiltIn;
 pub use client::{Client, Unattended};
 pub use failure::{Failure, FailureKind};
 pub use manifest::{Manifest, Outline, Tool};

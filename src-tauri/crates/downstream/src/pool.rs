@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use usher_catalog::{Catalog, files};
 
-use crate::{Client, Failure, FailureKind, Manifest, Runtime, Server};
+use crate::{BuiltIn, Client, Failure, FailureKind, Manifest, Runtime, Server};
 
 /// How many servers start at once to be indexed.
 const INDEX_SLOTS: usize = 4;
@@ -21,6 +21,7 @@ const LOCK_POLL: Duration = Duration::from_millis(100);
 
 pub struct Pool {
     runtime: Arc<Runtime>,
+    built_ins: Vec<Arc<dyn BuiltIn>>,
     current: RwLock<Current>,
     slots: Semaphore,
     /// Background indexing by cache key: when it began, and a token cancelled when it ended.
@@ -37,8 +38,17 @@ struct Current {
 impl Pool {
     /// Starts nothing.
     pub fn new(runtime: Arc<Runtime>, catalog: Catalog) -> Arc<Self> {
+        Self::with_built_ins(runtime, catalog, Vec::new())
+    }
+
+    /// Each of `built_ins` joins the servers for as long as the catalog calls for it.
+    pub fn with_built_ins(
+        runtime: Arc<Runtime>,
+        catalog: Catalog,
+        built_ins: Vec<Arc<dyn BuiltIn>>,
+    ) -> Arc<Self> {
         let slots = Semaphore::new(INDEX_SLOTS);
-        let pool = Self { runtime, current: RwLock::default(), slots, indexing: Mutex::default() };
+        let pool = Self { runtime, built_ins, current: RwLock::default(), slots, indexing: Mutex::default() };
         pool.apply(catalog);
         Arc::new(pool)
     }
@@ -71,7 +81,16 @@ impl Pool {
 
     /// Moves to a new catalog. A server keeps its process unless its launch changed or a reload was asked
     /// for; then it stops once its calls have finished.
-    pub fn apply(&self, catalog: Catalog) {
+    pub fn apply(&self, mut catalog: Catalog) {
+        let mut built_ins = HashMap::new();
+        for built_in in &self.built_ins {
+            if let Some(entry) = built_in.entry(&catalog, &self.runtime.context) {
+                let name = entry.name().to_lowercase();
+                if catalog.add_built_in(entry, &self.runtime.context) {
+                    built_ins.insert(name, Arc::clone(built_in));
+                }
+            }
+        }
         let mut current = self.current.write();
         let is_reload = catalog.switches.reloads != current.catalog.switches.reloads;
         if !is_reload
@@ -91,7 +110,7 @@ impl Pool {
                     server
                 }
                 replaced => {
-                    let server = Server::new(&self.runtime, Arc::clone(entry));
+                    let server = Server::served_by(&self.runtime, Arc::clone(entry), built_ins.remove(&name));
                     replaced.into_iter().for_each(|replaced| replaced.retire(Some(&server)));
                     server
                 }

@@ -15,7 +15,7 @@ use crate::inbox::Inbox;
 use crate::listing::Lists;
 use crate::live::Live;
 use crate::transport::{self, Transport};
-use crate::{Client, Failure, FailureKind, Server};
+use crate::{Client, Failure, FailureKind, Server, built_in};
 
 /// How long a start waits for the process that it replaces, which may hold a port or a lock.
 const HANDOVER: Duration = Duration::from_secs(3);
@@ -111,8 +111,15 @@ impl Run {
         opened: &mut Option<Arc<dyn Transport>>,
     ) -> Result<(), Failure> {
         let entry = server.entry();
-        let launch = server.runtime.resolve(&entry).await?;
-        let transport = transport::open(&server.runtime, &entry, launch, Arc::clone(inbox)).await?;
+        let transport = match server.built_in.clone() {
+            Some(built_in) => {
+                Box::new(built_in::Link { built_in, entry: Arc::clone(&entry), inbox: Arc::clone(inbox) })
+            }
+            None => {
+                let launch = server.runtime.resolve(&entry).await?;
+                transport::open(&server.runtime, &entry, launch, Arc::clone(inbox)).await?
+            }
+        };
         let transport: &Arc<dyn Transport> = opened.insert(transport.into());
         let connection = Connection {
             transport: Arc::clone(transport),

@@ -19,7 +19,7 @@ use crate::listing::Lists;
 use crate::live::Live;
 use crate::request::exchange;
 use crate::run::{Phase, Run, back_off};
-use crate::{Client, Failure, Manifest, Outline, Reply, Request, Runtime};
+use crate::{BuiltIn, Client, Failure, Manifest, Outline, Reply, Request, Runtime, built_in};
 
 /// A back-off shorter than this is waited out; a longer one is reported.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
@@ -36,6 +36,7 @@ pub struct Server {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) cache: CacheFile,
     pub(crate) cache_key: String,
+    pub(crate) built_in: Option<Arc<dyn BuiltIn>>,
     state: Mutex<State>,
     /// Holds a token for each request in flight.
     requests: TaskTracker,
@@ -66,12 +67,26 @@ pub struct Awake {
 impl Server {
     /// A server outside any pool. [`Runtime::shut_down`] stops it.
     pub fn new(runtime: &Arc<Runtime>, entry: Arc<Entry>) -> Arc<Self> {
+        Self::served_by(runtime, entry, None)
+    }
+
+    /// A built-in capability knows its manifest, so it needs neither indexing nor the cache.
+    pub(crate) fn served_by(
+        runtime: &Arc<Runtime>,
+        entry: Arc<Entry>,
+        built_in: Option<Arc<dyn BuiltIn>>,
+    ) -> Arc<Self> {
         let cache_key = entry.cache_key(&runtime.context);
         let cache = CacheFile::new(&runtime.context.home, &cache_key);
+        let manifest = built_in.as_deref().map(built_in::manifest);
+        let outline = match &manifest {
+            Some(manifest) => Some(cache::encode(manifest, entry.name()).0),
+            None => cache.outline(),
+        };
         let state = State {
             entry,
-            outline: cache.outline().map(Arc::new),
-            manifest: None,
+            outline: outline.map(Arc::new),
+            manifest: manifest.map(Arc::new),
             unsaved: None,
             run: None,
             is_used: false,
@@ -80,7 +95,14 @@ impl Server {
             subscriptions: BTreeSet::new(),
         };
         let runtime = Arc::clone(runtime);
-        Arc::new(Self { runtime, cache, cache_key, state: Mutex::new(state), requests: TaskTracker::new() })
+        Arc::new(Self {
+            runtime,
+            cache,
+            cache_key,
+            built_in,
+            state: Mutex::new(state),
+            requests: TaskTracker::new(),
+        })
     }
 
     pub fn entry(&self) -> Arc<Entry> {
@@ -205,7 +227,8 @@ impl Server {
     }
 
     pub(crate) async fn save_manifest(&self) {
-        let content = self.state.lock().unsaved.take().filter(|_| self.runtime.writes_cache);
+        let content =
+            self.state.lock().unsaved.take().filter(|_| self.runtime.writes_cache && self.built_in.is_none());
         if let Some(content) = content {
             let cache = self.cache.clone();
             let _ = self.runtime.tasks.spawn_blocking(move || cache.save(&content)).await;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use usher_catalog::{Catalog, Entry, Obstacle};
-use usher_downstream::{Client, Manifest, Outline, Pool, Request, Runtime, Server};
+use usher_downstream::{BuiltIn, Client, Manifest, Outline, Pool, Request, Runtime, Server};
 use usher_wire::protocol::Era;
 use usher_wire::{Object, Outcome, Raw, code, error};
 
@@ -63,8 +63,9 @@ impl Relay {
     /// Reads the catalog and the cached outlines. Starts nothing.
     pub fn new(runtime: Arc<Runtime>, mode: Mode) -> Self {
         let catalog = Catalog::load(&runtime.context);
+        let built_ins: Vec<Arc<dyn BuiltIn>> = Vec::new();
         Self {
-            pool: Pool::new(runtime, catalog),
+            pool: Pool::with_built_ins(runtime, catalog, built_ins),
             mode,
             searchable: Memo::default(),
             direct_tools: Memo::default(),
