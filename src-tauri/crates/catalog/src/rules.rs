@@ -46,9 +46,12 @@ impl Rules {
     }
 
     pub fn decide(&self, tool: &str) -> Decision {
-        if self.deny.matches(tool) || !self.only.iter().all(|list| list.matches(tool)) {
+        // Hosts write a tool's `.` and `/` as `_`, and so do the rules that were imported from them.
+        let as_in_hosts = tool.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let names_it = |globs: &Globs| globs.matches(tool) || globs.matches(&as_in_hosts);
+        if names_it(&self.deny) || !self.only.iter().all(|list| list.matches(tool)) {
             Decision::Deny
-        } else if self.ask.matches(tool) {
+        } else if names_it(&self.ask) {
             Decision::Ask
         } else {
             Decision::Allow

@@ -188,6 +188,7 @@ impl Catalog {
             .files
             .iter()
             .flat_map(|(_, file)| file.servers())
+            .filter(|server| is_in_host(server, context))
             .flat_map(|server| &server.private_env)
             .collect();
         let mut entries = indexmap::IndexMap::<String, Arc<Entry>>::new();
@@ -243,15 +244,18 @@ fn keep_good_entries(
     file
 }
 
-fn is_enabled_in(server: &Server, origin: &Origin, context: &Context) -> bool {
-    let in_host = match (&server.hosts, &context.host) {
+fn is_in_host(server: &Server, context: &Context) -> bool {
+    match (&server.hosts, &context.host) {
         (Some(hosts), Some(host)) => hosts.iter().any(|listed| same_name(listed, host)),
         _ => true,
-    };
+    }
+}
+
+fn is_enabled_in(server: &Server, origin: &Origin, context: &Context) -> bool {
     let in_project = (server.projects.as_ref())
         .is_none_or(|projects| projects.iter().any(|project| is_within(project, origin, context)));
     let switched = overrides_in(server, origin, context).iter().rev().find_map(|item| item.enabled);
-    in_host && in_project && switched.unwrap_or(server.enabled)
+    is_in_host(server, context) && in_project && switched.unwrap_or(server.enabled)
 }
 
 fn overrides_in<'a>(server: &'a Server, origin: &Origin, context: &Context) -> Vec<&'a Override> {
@@ -266,9 +270,11 @@ fn overrides_in<'a>(server: &'a Server, origin: &Origin, context: &Context) -> V
     server.overrides.iter().filter(applies).collect()
 }
 
-/// Whether the session's project is `project` or a folder inside it.
+/// Whether the session's project is `project` or, unless that ends in `/.`, a folder inside it.
 fn is_within(project: &str, origin: &Origin, context: &Context) -> bool {
-    files::canonical(&context.project).starts_with(files::canonical(&origin.folder().join(project)))
+    let (own, listed) =
+        (files::canonical(&context.project), files::canonical(&origin.folder().join(project)));
+    if project.ends_with("/.") { own == listed } else { own.starts_with(listed) }
 }
 
 #[cfg(test)]
