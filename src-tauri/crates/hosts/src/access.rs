@@ -1,0 +1,72 @@
+//! Whether a server is on, and which of its tools may be used.
+
+use wildmatch::WildMatch;
+
+pub const EVERY_TOOL: &str = "*";
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Access {
+    pub enabled: Option<bool>,
+    /// Empty means every tool.
+    pub only: Vec<String>,
+    pub deny: Vec<String>,
+    pub ask: Vec<String>,
+}
+
+pub fn add_new(list: &mut Vec<String>, more: impl IntoIterator<Item = impl Into<String>>) {
+    for item in more.into_iter().map(Into::into) {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
+}
+
+impl Access {
+    /// Keeps only tools that are also in `allowed`, which may be none at all.
+    pub fn limit_to(&mut self, allowed: &[String]) {
+        if allowed.iter().any(|glob| glob == EVERY_TOOL) {
+            return;
+        }
+        let covered = |globs: &[String], by: &[String]| -> Vec<String> {
+            globs
+                .iter()
+                .filter(|glob| by.iter().any(|wider| WildMatch::new(wider).matches(glob)))
+                .cloned()
+                .collect()
+        };
+        let mut both = if self.only.is_empty() { allowed.to_vec() } else { covered(&self.only, allowed) };
+        add_new(&mut both, covered(allowed, &self.only));
+        if both.is_empty() {
+            add_new(&mut self.deny, [EVERY_TOOL]);
+        }
+        self.only = both;
+    }
+
+    /// Adds the rules of `later`, whose switch wins if it has one.
+    pub fn add(&mut self, later: &Self) {
+        self.enabled = later.enabled.or(self.enabled);
+        if !later.only.is_empty() {
+            self.limit_to(&later.only);
+        }
+        add_new(&mut self.deny, &later.deny);
+        add_new(&mut self.ask, &later.ask);
+    }
+
+    /// What this says beyond `base`.
+    pub fn beyond(&self, base: &Self) -> Self {
+        let extra = |own: &[String], known: &[String]| {
+            own.iter().filter(|glob| !known.contains(glob)).cloned().collect()
+        };
+        Self {
+            enabled: self.enabled.filter(|enabled| Some(*enabled) != base.enabled),
+            only: if self.only == base.only { Vec::new() } else { self.only.clone() },
+            deny: extra(&self.deny, &base.deny),
+            ask: extra(&self.ask, &base.ask),
+        }
+    }
+
+    pub fn refuses(&self, tool: &str) -> bool {
+        let any = |globs: &[String]| globs.iter().any(|glob| WildMatch::new(glob).matches(tool));
+        self.enabled == Some(false) || any(&self.deny) || !(self.only.is_empty() || any(&self.only))
+    }
+}

@@ -1,0 +1,134 @@
+//! JSON as editors accept it, with comments and trailing commas.
+
+use std::borrow::Cow;
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::ast::Value as Node;
+use jsonc_parser::common::Ranged;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::bracketed::Bracketed;
+use super::{Edit, Fault, Member, Splice, insert_lines};
+
+const DEFAULT_INDENT: &str = "  ";
+
+fn tree(text: &str) -> Result<Option<Node<'_>>, Fault> {
+    // Guessing at a missing comma could join or split a server's arguments.
+    let options = ParseOptions { allow_missing_commas: false, ..ParseOptions::default() };
+    let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &options);
+    parsed
+        .map(|parsed| parsed.value)
+        .map_err(|error| Fault { line: error.line_display(), cause: error.kind().to_string() })
+}
+
+/// JavaScript writes half a surrogate pair when it cuts text in an emoji, as hosts do in their history.
+/// Each half is read as U+FFFD, whose escape has the same length, so every offset stays true.
+fn without_half_pairs(text: &str) -> Cow<'_, str> {
+    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let (mut mended, mut from) = (Cow::Borrowed(text), 0);
+    while let Some(at) = text.get(from..).and_then(|rest| rest.find('\\')).map(|found| from + found) {
+        from = at + 2;
+        match unit(at) {
+            Some(0xd800..0xdc00) if matches!(unit(at + 6), Some(0xdc00..0xe000)) => from = at + 12,
+            Some(0xd800..0xe000) => mended.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => from = text.ceil_char_boundary(from),
+        }
+    }
+    mended
+}
+
+pub fn parse(text: &str) -> Result<Value, Fault> {
+    Ok(tree(&without_half_pairs(text))?.map_or(Value::Null, Value::from))
+}
+
+fn find<'n, 't>(root: &'n Node<'t>, at: &[String]) -> Option<&'n Node<'t>> {
+    at.iter().try_fold(root, |node, key| property(node, key))
+}
+
+/// Of two equal keys, the last one counts.
+fn property<'n, 't>(node: &'n Node<'t>, key: &str) -> Option<&'n Node<'t>> {
+    let Node::Object(object) = node else { return None };
+    object.properties.iter().rfind(|property| property.name.as_str() == key).map(|property| &property.value)
+}
+
+fn bracketed<'n>(node: &'n Node<'_>) -> Option<Bracketed<'n>> {
+    let name_of = |item: &'n Node| match property(item, "name") {
+        Some(Node::StringLit(name)) => Some(name.value.as_ref()),
+        _ => None,
+    };
+    let members = match node {
+        Node::Object(object) => (object.properties.iter())
+            .map(|property| (Some(property.name.as_str()), property.name.start()..property.value.end()))
+            .collect(),
+        Node::Array(array) => {
+            array.elements.iter().map(|item| (name_of(item), item.start()..item.end())).collect()
+        }
+        _ => return None,
+    };
+    Some(Bracketed { range: node.start()..node.end(), members })
+}
+
+pub fn written(text: &str, entries: &[(&[String], &str)]) -> Option<Vec<Option<String>>> {
+    let mended = without_half_pairs(text);
+    let root = tree(&mended).ok()??;
+    let written = |(at, name): &(&[String], &str)| {
+        let members = bracketed(find(&root, at)?)?.members;
+        members.into_iter().rfind(|(known, _)| *known == Some(name)).map(|(_, range)| text[range].to_owned())
+    };
+    Some(entries.iter().map(written).collect())
+}
+
+pub fn splices(text: &str, edits: &[Edit]) -> Option<Vec<Splice>> {
+    let mended = without_half_pairs(text);
+    let Some(root) = tree(&mended).ok()? else {
+        return Some(vec![insert_lines(
+            text,
+            text.len(),
+            whole(edits.first()?, Some(DEFAULT_INDENT)) + "\n",
+        )]);
+    };
+    let top = bracketed(&root)?;
+    let unit = match top.members.is_empty() || top.is_spread(text) {
+        true => Some(top.indent(text, DEFAULT_INDENT)),
+        false => None,
+    };
+    let mut splices = Vec::new();
+    for edit in edits {
+        let node = find(&root, &edit.at)?;
+        let Some(container) = bracketed(node) else {
+            splices.push(Splice { range: node.start()..node.end(), text: whole(edit, None) });
+            continue;
+        };
+        let unit = unit.as_deref().filter(|_| container.members.is_empty() || container.is_spread(text));
+        let indent = unit.map(|unit| container.indent(text, unit));
+        let added = edit.add.iter().map(|member| {
+            let newline = format!("\n{}", indent.as_deref().unwrap_or_default());
+            member
+                .written
+                .clone()
+                .unwrap_or_else(|| render(member, unit, edit.is_list).replace('\n', &newline))
+        });
+        splices.extend(container.splices(text, edit, added.collect(), indent.as_deref()));
+    }
+    Some(splices)
+}
+
+/// A container that holds only what `edit` adds.
+fn whole(edit: &Edit, unit: Option<&str>) -> String {
+    let mut container = Value::Null;
+    Edit { at: Vec::new(), ..edit.clone() }.apply_to(&mut container);
+    render(&Member::new("", container), unit, true)
+}
+
+/// On one line, unless a unit of indentation is given.
+pub fn render(member: &Member, unit: Option<&str>, is_list: bool) -> String {
+    let pretty = unit.and_then(|unit| {
+        let mut out = Vec::new();
+        let formatter = serde_json::ser::PrettyFormatter::with_indent(unit.as_bytes());
+        member.value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, formatter)).ok()?;
+        String::from_utf8(out).ok()
+    });
+    let value = pretty.unwrap_or_else(|| member.value.to_string());
+    if is_list { value } else { format!("{}: {value}", Value::from(member.name.as_str())) }
+}

@@ -1,0 +1,338 @@
+//! Plans `usher init`, which moves a project's servers into a catalog that the whole team can share.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use usher_catalog::accepted::catalog_id;
+use usher_catalog::edit::Draft;
+use usher_catalog::files::canonical;
+use usher_catalog::template::{self, Piece};
+use usher_catalog::{FILE_NAME, Server};
+use usher_secrets::{Scope, Store};
+
+use crate::apply::carry_out;
+use crate::changes::Changes;
+use crate::detect::{Detector, Entry, Found, Movable, Source};
+use crate::document::{Document, Edit, Member};
+use crate::files::{self, Exclusions, Files};
+use crate::journal::Header;
+use crate::placing::{Placer, map_templates};
+use crate::plan::diff;
+use crate::reach::Binding;
+use crate::variables::Surroundings;
+use crate::{
+    Error, FileAction, FileChange, Findings, HOME_TEMPLATE, HOSTS, Machine, Outcome, Plan, Prepared, Reason,
+    ReasonKind, Step, entry, relay, snippet,
+};
+
+const SEARCHED: [&str; 4] = [".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json", "mcp.json"];
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct InitRequest {
+    /// The host's file. Looked for in the project when absent.
+    pub file: Option<PathBuf>,
+    /// Where the catalog goes. Beside the host's file when absent.
+    pub out: Option<PathBuf>,
+    /// Replace a catalog that the host's file does not use.
+    pub force: bool,
+}
+
+/// The first of the usual project files, from the user's folder up to its git root.
+pub fn find_project_file(machine: &Machine) -> Result<PathBuf, Error> {
+    let folders = std::iter::once(machine.folder.clone()).chain(machine.project_folders());
+    let mut candidates = folders.flat_map(|folder| SEARCHED.map(|name| folder.join(name)));
+    candidates
+        .find(|path| path.is_file())
+        .ok_or_else(|| Error::NoProjectFile { folder: machine.folder.clone() })
+}
+
+pub fn plan_init(machine: &Machine, store: &Store, request: &InitRequest) -> Result<Prepared, Error> {
+    prepare(machine, store, request, &Findings::default(), &Exclusions::default())
+}
+
+/// Does what `preview` showed, and returns what was done.
+pub fn apply_init(
+    machine: &Machine,
+    store: &Store,
+    request: &InitRequest,
+    preview: &Plan,
+    findings: &Findings,
+    progress: &mut dyn FnMut(Step),
+) -> Result<Plan, Error> {
+    carry_out(
+        machine,
+        store,
+        preview,
+        |exclusions| prepare(machine, store, request, findings, exclusions),
+        progress,
+    )
+}
+
+/// A path with its folder resolved, so that `..` and links in it do not hide which project it is in.
+fn resolved(machine: &Machine, path: &Path) -> PathBuf {
+    PathBuf::from(catalog_id(&machine.folder.join(path)))
+}
+
+fn source_of(detector: &Detector, path: PathBuf) -> Result<Source, Error> {
+    let bytes = files::read(&path)?.ok_or_else(|| Error::Missing { path: path.clone() })?;
+    if detector
+        .sources
+        .iter()
+        .any(|source| source.project.is_none() && canonical(&source.path) == canonical(&path))
+    {
+        return Err(Error::NotAProjectFile { path });
+    }
+    let dialect = snippet::dialect_of(Some(&path), &Document::parse(&path, &bytes)?.value);
+    let depth =
+        dialect.project.iter().find(|name| path.ends_with(name)).map_or(1, |name| name.split('/').count());
+    let project = path.ancestors().nth(depth).map(Path::to_owned);
+    // A file of no known host is most likely one that is handed to Claude Code.
+    let host = if dialect.id.is_empty() { &HOSTS[0] } else { dialect };
+    Ok(Source { dialect, ..Source::new(host, path, project) })
+}
+
+fn prepare(
+    machine: &Machine,
+    store: &Store,
+    request: &InitRequest,
+    findings: &Findings,
+    exclusions: &Exclusions,
+) -> Result<Prepared, Error> {
+    let mut detector = Detector::new(Files::new(machine, exclusions));
+    let path = request
+        .file
+        .as_ref()
+        .map_or_else(|| find_project_file(machine), |file| Ok(resolved(machine, file)))?;
+    let source = Rc::new(source_of(&detector, path)?);
+    let project = source.project.clone().unwrap_or_default();
+    let mut changes = Changes::default();
+    let (loaded, entries) = match detector
+        .files
+        .load_to_edit(&source.path)
+        .and_then(|loaded| Ok((loaded, detector.read(&source)?)))
+    {
+        Ok(read) => read,
+        Err(message) => {
+            changes.plan.add_problem(&source.path, message);
+            return Ok(Prepared {
+                plan: changes.plan,
+                trials: vec![],
+                writes: vec![],
+                catalog: None,
+                secrets: Default::default(),
+                project: None,
+            });
+        }
+    };
+    let in_use = relay::find(&loaded.document.value, &source.container())
+        .and_then(|(_, entry)| relay::flag(entry, "--config"))
+        .map(|named| resolved(machine, &project.join(named.trim_start_matches("${workspaceFolder}/"))));
+    if entries.is_empty() && in_use.is_none() {
+        return Err(Error::NoServers(source.path.display().to_string()));
+    }
+    files::check_writable(&source.path)?;
+    let catalog = catalog_place(machine, request, &source, in_use.as_deref())?;
+    let before = files::read(&catalog)?;
+    // The catalog in use holds servers that are no longer in the host's file, so it is only ever added to.
+    let kept = match &before {
+        Some(_) if in_use.as_ref() == Some(&catalog) => before.clone(),
+        Some(_) if !request.force => return Err(Error::CatalogExists { path: catalog }),
+        _ => in_use.as_deref().map(files::read).transpose()?.flatten(),
+    };
+    let mut placer = Placer::new(Draft::new(&catalog, kept)?, store, Scope::catalog(&catalog_id(&catalog)))?;
+    let below = catalog.strip_prefix(&project).unwrap_or(&catalog);
+    let root = format!("${{CONFIG_DIR}}{}", "/..".repeat(below.components().count() - 1));
+    let (mut accepted, mut replaces) = (Vec::new(), Vec::new());
+    for entry in entries {
+        let mut notes = Vec::new();
+        let fate = assess(&mut detector, &source, &entry, &root, &mut notes);
+        let found = Found { id: entry.id(&source.path), source: Rc::clone(&source), entry, fate, notes };
+        match &found.fate {
+            Ok(Movable { server, bindings }) => {
+                let (placed, server) = placer.place(server, "2", |known| {
+                    (known.enabled, &known.deny, &known.only, &known.ask)
+                        == (server.enabled, &server.deny, &server.only, &server.ask)
+                })?;
+                server.summary = server.summary.take().or_else(|| findings.summaries.get(&found.id).cloned());
+                accepted.push(server.clone());
+                replaces.push(found.entry.value.clone());
+                changes.take(&found, &loaded, placed, server, &bindings[0], Vec::new());
+            }
+            Err(reason) => changes.show(&found, Outcome::Stays(reason.clone())),
+        }
+    }
+    if !accepted.is_empty() {
+        let named = below.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
+        // Cursor does not promise to start a project's servers in its folder.
+        let named = if source.host.id == "cursor" { format!("${{workspaceFolder}}/{named}") } else { named };
+        let forwarded = relay::needed_by(source.dialect, placer.seen_by(&source.id), |_| false);
+        let flags = vec![("--config", named), ("--host", source.id.clone())];
+        let spec = relay::Spec {
+            host: source.dialect,
+            command: "usher".into(),
+            flags,
+            mode: None,
+            env: Vec::new(),
+            forwarded,
+            replaces,
+        };
+        changes.add_relay(&source, &loaded, &spec);
+    }
+    let (mut plan, trials, mut writes) = changes.finish();
+    let init = Some((project, catalog.clone()));
+    writes.iter_mut().for_each(|write| write.header.init.clone_from(&init));
+    let secrets = std::mem::take(&mut placer.new_secrets);
+    let change = placer.finish()?.map(|change| usher_catalog::edit::Change { before, ..change });
+    plan.files.extend(change.as_ref().map(|change| catalog_change(change, &source, &accepted)).transpose()?);
+    add_notes(machine, &mut plan, &source, !secrets.is_empty());
+    (plan.catalog, plan.read) = (catalog.clone(), detector.files.read);
+    let header = Header { host: source.id.clone(), path: catalog, init, claims: Vec::new() };
+    Ok(Prepared { plan, trials, writes, catalog: change, secrets, project: Some((header, accepted)) })
+}
+
+fn catalog_place(
+    machine: &Machine,
+    request: &InitRequest,
+    source: &Source,
+    in_use: Option<&Path>,
+) -> Result<PathBuf, Error> {
+    let path = match request.out.as_ref().map(|out| resolved(machine, out)) {
+        Some(folder) if folder.is_dir() => folder.join(FILE_NAME),
+        Some(file) => file,
+        None => in_use.map_or_else(|| source.path.with_file_name(FILE_NAME), Path::to_owned),
+    };
+    let is_inside = source.project.as_ref().is_some_and(|project| canonical(&path).starts_with(project));
+    if is_inside && path != source.path && path != machine.usher_home.catalog() {
+        Ok(path)
+    } else {
+        Err(Error::BadCatalogPlace { path })
+    }
+}
+
+fn assess(
+    detector: &mut Detector,
+    source: &Source,
+    written: &Entry,
+    root: &str,
+    notes: &mut Vec<String>,
+) -> Result<Movable, Reason> {
+    let machine = detector.files.machine;
+    let surroundings =
+        Surroundings { os: machine.os, env: &machine.env, project: root.to_owned(), project_name: None };
+    let mut parsed = entry::parse(source.dialect, &written.name, &written.value, &surroundings)?;
+    // Running `init` is the approval, so only a refusal counts.
+    let verdict = detector.verdict(source.host, source, written, parsed.access.clone())?;
+    if verdict.access.enabled != parsed.access.enabled {
+        return Err(Reason::new(
+            ReasonKind::Rules,
+            "it is switched off for you alone, which a shared catalog cannot say",
+        ));
+    }
+    let mut access = verdict.access;
+    verdict
+        .projects
+        .into_values()
+        .for_each(|inner| access.add(&crate::access::Access { enabled: None, ..inner }));
+    *notes = [parsed.notes, verdict.notes].concat();
+    let server = &mut parsed.server;
+    make_portable(machine, server, source.project.as_deref().unwrap_or(&machine.folder), root);
+    if server.command.as_deref().is_some_and(|command| Path::new(command).is_absolute()) {
+        notes.push("its command is a path on this machine, which teammates may not have".into());
+    }
+    (server.enabled, server.only, server.deny, server.ask) =
+        (access.enabled != Some(false), access.only.clone(), access.deny.clone(), access.ask.clone());
+    let binding = Binding { host: source.id.clone(), project: None, access, exceptions: Vec::new() };
+    Ok(Movable { server: parsed.server, bindings: vec![binding] })
+}
+
+fn on_path(machine: &Machine, program: &str) -> Option<PathBuf> {
+    let folders = std::env::split_paths(machine.variable("PATH")?);
+    folders.map(|folder| folder.join(program)).find(|path| path.is_file())
+}
+
+/// Names the project, the home folder and programs on `PATH` as every teammate's machine would.
+fn make_portable(machine: &Machine, server: &mut Server, project: &Path, root: &str) {
+    let by_name = |command: &str| {
+        let name = Path::new(command).file_name()?.to_str()?;
+        let is_same = Path::new(command).is_absolute()
+            && canonical(&on_path(machine, name)?) == canonical(Path::new(command));
+        (is_same && !Path::new(command).starts_with(project)).then(|| name.to_owned())
+    };
+    server.command = server.command.as_deref().and_then(by_name).or(server.command.take());
+    for (folder, stand_in) in [
+        (project, root),
+        (&machine.user_home, HOME_TEMPLATE),
+        (&canonical(&machine.user_home), HOME_TEMPLATE),
+    ] {
+        let folder = folder.to_string_lossy();
+        for spelling in
+            [folder.to_string(), folder.replace('\\', "/")].iter().filter(|spelling| spelling.len() > 1)
+        {
+            map_templates(server, |text| {
+                template::render(
+                    &template::parse(text)
+                        .into_iter()
+                        .flat_map(|piece| without_folder(piece, spelling, stand_in))
+                        .collect::<Vec<_>>(),
+                )
+            });
+        }
+    }
+}
+
+fn without_folder(piece: Piece, folder: &str, stand_in: &str) -> Vec<Piece> {
+    let Piece::Text(text) = piece else { return vec![piece] };
+    let is_in_name = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+    let (mut pieces, mut copied) = (Vec::new(), 0);
+    for (start, _) in text.match_indices(folder) {
+        if !text[start + folder.len()..].starts_with(is_in_name) && !text[..start].ends_with(is_in_name) {
+            pieces.push(Piece::Text(text[copied..start].to_owned()));
+            pieces.extend(template::parse(stand_in));
+            copied = start + folder.len();
+        }
+    }
+    pieces.push(Piece::Text(text[copied..].to_owned()));
+    pieces
+}
+
+fn catalog_change(
+    change: &usher_catalog::edit::Change,
+    source: &Source,
+    servers: &[Server],
+) -> Result<FileChange, Error> {
+    let as_member =
+        |server: &Server| Member::new(&server.name, serde_json::to_value(server).unwrap_or(Value::Null));
+    let edit = Edit {
+        at: vec!["capabilities".into()],
+        is_list: true,
+        remove: Vec::new(),
+        add: servers.iter().map(as_member).collect(),
+    };
+    Ok(FileChange {
+        path: change.path.clone(),
+        host: source.id.clone(),
+        action: if change.before.is_some() { FileAction::Edit } else { FileAction::Create },
+        diff: diff(&Document::parse(Path::new(FILE_NAME), b"")?, &[edit], &[]),
+    })
+}
+
+fn add_notes(machine: &Machine, plan: &mut Plan, source: &Source, has_secrets: bool) {
+    if plan.files.is_empty() {
+        return;
+    }
+    if on_path(machine, &format!("usher{}", std::env::consts::EXE_SUFFIX)).is_none() {
+        let folder = machine.executable.parent().unwrap_or(&machine.executable);
+        plan.notes.push(format!(
+            "The host's file launches `usher` by name, and it is not on your PATH. Add {}.",
+            machine.display(folder)
+        ));
+    }
+    if has_secrets && files::is_tracked(machine, &source.path) {
+        plan.notes.push(
+            "Secrets that were committed are still in git's history. Replace them at their providers.".into(),
+        );
+    }
+}

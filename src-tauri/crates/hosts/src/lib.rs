@@ -1,0 +1,61 @@
+//! Moves servers from AI hosts' config files into the catalog, and puts them back.
+//!
+//! Every change is made in two steps. Planning reads and writes nothing but a [`Plan`], which is plain
+//! data with secrets masked. Applying plans again against that preview, leaves out each file that has
+//! changed since, and writes in an order that loses nothing if it is cut short: secrets, then backups,
+//! then the catalog, then the hosts' files.
+
+mod access;
+mod apply;
+mod changes;
+mod credentials;
+mod detect;
+mod document;
+mod entry;
+mod error;
+mod files;
+mod import;
+mod init;
+mod journal;
+mod launcher;
+mod machine;
+mod placing;
+mod plan;
+mod policy;
+mod reach;
+mod relay;
+mod restore;
+mod running;
+mod snippet;
+mod status;
+mod table;
+mod variables;
+mod wrapper;
+
+pub use apply::{Findings, Prepared, Step, Trial};
+pub use error::Error;
+pub use import::{ImportRequest, apply_import, plan_import};
+pub use init::{InitRequest, apply_init, find_project_file, plan_init};
+pub use launcher::refresh_launcher;
+pub use machine::{Machine, Os};
+pub use plan::{
+    DiffKind, DiffLine, FileAction, FileChange, HostChange, Move, Outcome, Plan, Problem, Reason, ReasonKind,
+    ServerChange,
+};
+pub use restore::{RestoreRequest, apply_restore, plan_restore};
+pub use snippet::{Snippet, read_host_file, read_snippet, take_secrets};
+pub use status::{HostFile, HostStatus, host_statuses};
+pub use table::{HOSTS, Host, Mode};
+
+/// The user's home folder on any system.
+const HOME_TEMPLATE: &str = "${HOME:-${USERPROFILE}}";
+
+fn pattern(source: &str) -> regex_lite::Regex {
+    regex_lite::Regex::new(source).expect("the patterns in this crate are valid")
+}
+
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

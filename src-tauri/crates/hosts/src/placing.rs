@@ -1,0 +1,232 @@
+//! Finds each imported definition its place in a catalog: a name of its own, or an identical server.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+use usher_catalog::Server;
+use usher_catalog::edit::{Change, Draft};
+use usher_catalog::template::{self, Piece};
+use usher_secrets::{Scope, Store};
+
+use crate::access::add_new;
+use crate::entry::catalog_name;
+use crate::{Error, credentials, variables};
+
+pub struct Placer<'a> {
+    draft: Draft,
+    store: &'a Store,
+    scope: Scope,
+    /// Read only when there is a secret to place, since a keyring may ask the user.
+    stored: Option<HashMap<String, String>>,
+    pub new_secrets: IndexMap<String, String>,
+    taken: HashSet<String>,
+    slots: Vec<Slot>,
+}
+
+struct Slot {
+    server: Server,
+    /// As the catalog has it now.
+    before: Option<Server>,
+    /// Its name in lower case, before anything was added to tell it apart.
+    base: String,
+    is_for_all: bool,
+}
+
+pub struct Placed {
+    pub name: String,
+    pub merges: bool,
+    /// Whether this run adds the server to the catalog.
+    pub is_new: bool,
+    pub secrets: Vec<(String, String)>,
+}
+
+/// What two definitions must share to be one server. Hosts differ over an unset variable, and over
+/// which variables they strip, and neither makes a server another.
+pub fn identity(server: &Server) -> String {
+    let mut server = server.clone();
+    let named = variables::named_in(server.templates());
+    server.private_env.retain(|name| !named.contains(name));
+    server.private_env.sort();
+    map_templates(&mut server, |text| text.replace(":-}", "}"));
+    server.launch_digest()
+}
+
+pub fn map_templates(server: &mut Server, change: impl Fn(&str) -> String) {
+    let oauth = server.oauth.iter_mut().flat_map(|oauth| [&mut oauth.client_id, &mut oauth.client_secret]);
+    let optional =
+        [&mut server.command, &mut server.working_directory, &mut server.env_file, &mut server.url];
+    let texts = optional.into_iter().chain(server.env.values_mut()).chain(oauth).flatten();
+    texts.chain(&mut server.args).chain(server.headers.values_mut()).for_each(|text| *text = change(text));
+}
+
+pub fn secret_names(server: &Server) -> Vec<String> {
+    let mut names = Vec::new();
+    let pieces = server.templates().flat_map(template::placeholders);
+    add_new(
+        &mut names,
+        pieces.filter_map(|piece| if let Piece::Secret(name) = piece { Some(name) } else { None }),
+    );
+    names
+}
+
+/// Swaps a server's credentials for placeholders. `value_of` says what a name already stands for.
+pub fn name_secrets(server: &mut Server, value_of: impl Fn(&str) -> Option<String>) -> Vec<(String, String)> {
+    let (owner, mut found) = (server.name.to_lowercase(), Vec::<(String, String)>::new());
+    credentials::extract(server, &mut |label, value| {
+        if let Some((name, _)) = found.iter().find(|(_, known)| known == value) {
+            return name.clone();
+        }
+        let label = if label.is_empty() { "secret".into() } else { label.replace(['_', '.', '-'], " ") };
+        let label = catalog_name(&label).to_lowercase();
+        let base = if label.starts_with(&owner) { label } else { format!("{owner}-{label}") };
+        let is_free = |name: &String| {
+            found.iter().all(|(known, _)| known != name) && value_of(name).is_none_or(|known| known == value)
+        };
+        let name = numbered(&base).find(is_free).unwrap_or_default();
+        found.push((name.clone(), value.to_owned()));
+        name
+    });
+    found
+}
+
+fn numbered(base: &str) -> impl Iterator<Item = String> {
+    std::iter::once(base.to_owned()).chain((2..).map(move |number| format!("{base}-{number}")))
+}
+
+fn inlined(pieces: Vec<Piece>, secrets: &[(String, String)]) -> Vec<Piece> {
+    let inline = |piece| match piece {
+        Piece::Secret(name) => secrets
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map_or(Piece::Secret(name), |(_, value)| Piece::Text(value.clone())),
+        Piece::Variable { name, default } => {
+            Piece::Variable { name, default: default.map(|default| inlined(default, secrets)) }
+        }
+        text => text,
+    };
+    pieces.into_iter().map(inline).collect()
+}
+
+impl<'a> Placer<'a> {
+    pub fn new(draft: Draft, store: &'a Store, scope: Scope) -> Result<Self, Error> {
+        let file = draft.file()?;
+        let taken = file.definitions.iter().map(|definition| definition.server.name.to_lowercase()).collect();
+        let slots = file
+            .servers()
+            .map(|server| Slot {
+                server: server.clone(),
+                before: Some(server.clone()),
+                base: server.name.to_lowercase(),
+                is_for_all: false,
+            })
+            .collect();
+        Ok(Self { draft, store, scope, stored: None, new_secrets: IndexMap::new(), taken, slots })
+    }
+
+    /// The servers that a host will get.
+    pub fn seen_by(&self, host: &str) -> impl Iterator<Item = &Server> {
+        let is_listed =
+            move |hosts: &Vec<String>| hosts.iter().any(|listed| usher_catalog::same_name(listed, host));
+        self.slots
+            .iter()
+            .filter(move |slot| slot.is_for_all || slot.server.hosts.as_ref().is_none_or(is_listed))
+            .map(|slot| &slot.server)
+    }
+
+    /// `hint` tells it apart if its name is taken, and `may_merge` can rule out an identical server.
+    pub fn place(
+        &mut self,
+        raw: &Server,
+        hint: &str,
+        may_merge: impl Fn(&Server) -> bool,
+    ) -> Result<(Placed, &mut Server), Error> {
+        let (base, wanted) = (raw.name.to_lowercase(), identity(raw));
+        let is_related = |name: String| {
+            name.strip_prefix(&base).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+        };
+        for index in 0..self.slots.len() {
+            let slot = &self.slots[index];
+            // An earlier import may have stored `db` as `db-cursor`.
+            let is_candidate = match slot.before {
+                Some(_) => is_related(slot.server.name.to_lowercase()),
+                None => slot.base == base,
+            };
+            if !is_candidate || !may_merge(&slot.server) {
+                continue;
+            }
+            let mut known = slot.server.clone();
+            let secrets = self.values(secret_names(&known))?;
+            map_templates(&mut known, |text| template::render(&inlined(template::parse(text), &secrets)));
+            if identity(&known) == wanted {
+                let Slot { server, before, .. } = &mut self.slots[index];
+                add_new(&mut server.private_env, &raw.private_env);
+                server.call_timeout_seconds =
+                    longer(server.call_timeout(), server.call_timeout_seconds, raw.call_timeout_seconds);
+                server.connect_timeout_seconds = longer(
+                    server.connect_timeout(),
+                    server.connect_timeout_seconds,
+                    raw.connect_timeout_seconds,
+                );
+                return Ok((
+                    Placed { name: server.name.clone(), merges: true, is_new: before.is_none(), secrets },
+                    server,
+                ));
+            }
+        }
+        let mut server = raw.clone();
+        let hinted = format!("{}-{}", raw.name, catalog_name(hint).chars().take(24).collect::<String>());
+        let mut names = std::iter::once(raw.name.clone()).chain(numbered(&hinted));
+        server.name = names.find(|name| !self.taken.contains(&name.to_lowercase())).unwrap_or_default();
+        self.taken.insert(server.name.to_lowercase());
+        if !name_secrets(&mut server.clone(), |_| None).is_empty() {
+            self.read_store()?;
+        }
+        let secrets = name_secrets(&mut server, |name| self.value(name));
+        self.new_secrets.extend(secrets.clone());
+        let placed = Placed { name: server.name.clone(), merges: false, is_new: true, secrets };
+        Ok((placed, &mut self.slots.push_mut(Slot { server, before: None, base, is_for_all: false }).server))
+    }
+
+    /// Drops the server's list of hosts once every host's own rules have been added to it.
+    pub fn offer_to_all(&mut self, name: &str) {
+        self.slots.iter_mut().filter(|slot| slot.server.name == name).for_each(|slot| slot.is_for_all = true);
+    }
+
+    fn read_store(&mut self) -> Result<(), Error> {
+        if self.stored.is_none() {
+            let all = self.store.get_all(&self.scope)?;
+            self.stored =
+                Some(all.into_iter().map(|(name, value)| (name, value.expose().to_owned())).collect());
+        }
+        Ok(())
+    }
+
+    fn value(&self, name: &str) -> Option<String> {
+        self.new_secrets.get(name).or_else(|| self.stored.as_ref()?.get(name)).cloned()
+    }
+
+    fn values(&mut self, names: Vec<String>) -> Result<Vec<(String, String)>, Error> {
+        if !names.is_empty() {
+            self.read_store()?;
+        }
+        Ok(names.into_iter().filter_map(|name| self.value(&name).map(|value| (name, value))).collect())
+    }
+
+    /// The catalog's change, if there is any.
+    pub fn finish(mut self) -> Result<Option<Change>, Error> {
+        self.slots.iter_mut().filter(|slot| slot.is_for_all).for_each(|slot| slot.server.hosts = None);
+        let changed: Vec<_> =
+            self.slots.iter().filter(|slot| slot.before.as_ref() != Some(&slot.server)).collect();
+        for slot in &changed {
+            match slot.before {
+                Some(_) => self.draft.replace(&slot.server.name, &slot.server)?,
+                None => self.draft.add(&slot.server)?,
+            }
+        }
+        Ok((!changed.is_empty()).then(|| self.draft.finish()))
+    }
+}
+
+fn longer(in_force: std::time::Duration, stated: Option<f64>, other: Option<f64>) -> Option<f64> {
+    other.filter(|other| *other > in_force.as_secs_f64()).or(stated)
+}

@@ -1,0 +1,224 @@
+//! What an import, an init or a restore will do or has done. Nothing here holds a secret.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Mode;
+use crate::credentials::masked;
+use crate::document::{Document, Edit, Member, member};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Plan {
+    pub catalog: PathBuf,
+    pub hosts: Vec<HostChange>,
+    pub servers: Vec<ServerChange>,
+    pub files: Vec<FileChange>,
+    /// Files that are left alone. The rest goes on.
+    pub problems: Vec<Problem>,
+    pub notes: Vec<String>,
+    /// A digest of each file that was read, so that applying can tell which have changed.
+    pub read: BTreeMap<PathBuf, String>,
+}
+
+/// A host whose files change.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HostChange {
+    pub id: String,
+    pub name: String,
+    pub mode: Mode,
+    /// False where the host already loads tools on demand, so no saving is to be promised.
+    pub saves_tokens: bool,
+    /// It is running with the old settings. Known only once the change is made.
+    pub needs_restart: bool,
+}
+
+/// One entry of one host's file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerChange {
+    /// The same from one plan to the next.
+    pub id: String,
+    /// What the host calls it.
+    pub name: String,
+    pub host: String,
+    pub file: PathBuf,
+    pub project: Option<PathBuf>,
+    pub outcome: Outcome,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", tag = "action")]
+pub enum Outcome {
+    /// Into the catalog.
+    Moves(Move),
+    Stays(Reason),
+    /// From the catalog, back into the host.
+    Returns,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Move {
+    /// Its name in the catalog.
+    pub name: String,
+    /// The catalog has, or is getting, the same definition from elsewhere.
+    pub merges: bool,
+    /// The command line or address, with placeholders.
+    pub launch: String,
+    /// The names of its secrets in the secret store.
+    pub secrets: Vec<String>,
+    pub enabled: bool,
+    pub only: Vec<String>,
+    pub deny: Vec<String>,
+    pub ask: Vec<String>,
+    /// Projects in which its switch or rules differ.
+    pub differs_in: Vec<PathBuf>,
+    /// It is an `mcp-remote` wrapper that `nativeRemotes` would turn into a remote server.
+    pub can_be_native: bool,
+}
+
+/// Why an entry stays in its host.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "camelCase")]
+#[error("{reason}")]
+pub struct Reason {
+    pub kind: ReasonKind,
+    /// Completes "It stays because …".
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ReasonKind {
+    /// A catalog cannot say what the entry says.
+    Unsupported,
+    NotApproved,
+    /// The host's rules would not hold behind a relay, or would shut the relay out.
+    Rules,
+    /// Teammates share its file.
+    Tracked,
+    /// A file that the move needs cannot be read or written.
+    File,
+    NeedsLogin,
+    Failed,
+    Chosen,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FileChange {
+    pub path: PathBuf,
+    pub host: String,
+    pub action: FileAction,
+    pub diff: Vec<DiffLine>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FileAction {
+    Create,
+    Edit,
+    /// It gets back exactly the bytes that it had.
+    Revert,
+    Delete,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DiffLine {
+    pub kind: DiffKind,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum DiffKind {
+    /// The place in the file that the next lines are about.
+    Heading,
+    Removed,
+    Added,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub path: PathBuf,
+    pub message: String,
+}
+
+impl Plan {
+    pub fn changes_nothing(&self) -> bool {
+        self.files.is_empty() && self.moves().next().is_none() && self.hosts.is_empty()
+    }
+
+    pub fn moves(&self) -> impl Iterator<Item = &Move> {
+        self.servers
+            .iter()
+            .filter_map(|server| if let Outcome::Moves(to) = &server.outcome { Some(to) } else { None })
+    }
+
+    pub(crate) fn add_host(&mut self, host: &crate::Host, mode: Mode) {
+        if !self.hosts.iter().any(|known| known.id == host.id) {
+            let saves_tokens = mode == Mode::Meta && host.mode == Mode::Meta;
+            self.hosts.push(HostChange {
+                id: host.id.into(),
+                name: host.name.into(),
+                mode,
+                saves_tokens,
+                needs_restart: false,
+            });
+        }
+    }
+
+    /// Takes back what was planned for a file that then could not be written.
+    pub(crate) fn leave_alone(&mut self, path: &Path, message: &str) {
+        self.add_problem(path, message);
+        self.files.retain(|file| file.path != path);
+        self.servers.retain(|server| server.file != path || matches!(server.outcome, Outcome::Stays(_)));
+        self.hosts.retain(|host| self.files.iter().any(|file| file.host.split(':').next() == Some(&host.id)));
+    }
+
+    pub(crate) fn add_problem(&mut self, path: &Path, message: impl ToString) {
+        if !self.problems.iter().any(|known| known.path == path) {
+            self.problems.push(Problem { path: path.to_owned(), message: message.to_string() });
+        }
+    }
+}
+
+impl Reason {
+    pub fn new(kind: ReasonKind, reason: impl Into<String>) -> Self {
+        Self { kind, reason: reason.into() }
+    }
+
+    pub(crate) fn unsupported(reason: impl Into<String>) -> Self {
+        Self::new(ReasonKind::Unsupported, reason)
+    }
+
+    pub(crate) fn not_approved(reason: impl Into<String>) -> Self {
+        Self::new(ReasonKind::NotApproved, reason)
+    }
+}
+
+/// The entries that `edits` remove and add. They are rendered from their masked values, never cut from
+/// the text, whose other lines and comments may hold credentials of any shape.
+pub(crate) fn diff(document: &Document, edits: &[Edit], secrets: &[&str]) -> Vec<DiffLine> {
+    let mut lines = Vec::new();
+    for edit in edits {
+        let heading = if edit.at.is_empty() { "top level".to_owned() } else { edit.at.join(" › ") };
+        if !lines.contains(&DiffLine { kind: DiffKind::Heading, text: heading.clone() }) {
+            lines.push(DiffLine { kind: DiffKind::Heading, text: heading });
+        }
+        let removed =
+            edit.remove.iter().filter_map(|name| Some((name, member(&document.value, &edit.at, name)?)));
+        let added = edit.add.iter().map(|member| (DiffKind::Added, (&member.name, &member.value)));
+        for (kind, (name, value)) in removed.map(|entry| (DiffKind::Removed, entry)).chain(added) {
+            let text =
+                document.format().render(&edit.at, edit.is_list, &Member::new(name, masked(value, secrets)));
+            lines.extend(text.lines().map(|line| DiffLine { kind, text: line.to_owned() }));
+        }
+    }
+    lines
+}

@@ -1,0 +1,179 @@
+//! Claude Code: settings files, the per-project records in `.claude.json`, and administrators' lists.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+use usher_catalog::files::canonical;
+use wildmatch::WildMatch;
+
+use super::{Effect, Layer, Policy, Rules, Subject, Survey, Verdict, hooks_name, sanitized, tools_matching};
+use crate::access::EVERY_TOOL;
+use crate::document::Format;
+use crate::entry;
+use crate::machine::expand;
+
+const MANAGED: &str =
+    "macos:/Library/Application Support/ClaudeCode|windows:$ProgramFiles/ClaudeCode|/etc/claude-code";
+const DEVICE_PROFILE: &str = "macos:/Library/Managed Preferences/com.anthropic.claudecode.plist";
+const PROJECT_KEYS: [&str; 7] = [
+    "mcpServers",
+    "allowedTools",
+    "disabledMcpServers",
+    "disabledMcpjsonServers",
+    "enabledMcpjsonServers",
+    "enableAllProjectMcpServers",
+    "hasTrustDialogAccepted",
+];
+
+pub const POLICY: Policy = Policy {
+    server_files_hold_rules: true,
+    files: &["$CLAUDE/settings.json", "$CLAUDE/remote-settings.json"],
+    project_files: &[".claude/settings.json", ".claude/settings.local.json"],
+    discover,
+    judge,
+};
+
+fn discover(survey: &mut Survey) {
+    let machine = survey.files.machine;
+    for folder in machine.locate(MANAGED) {
+        let names = ["managed-mcp.json", "managed-settings.json", "managed-settings.d/*.json"];
+        for found in names.iter().flat_map(|name| expand(&folder.path, name)) {
+            survey.add_file(&found.path, None, false);
+        }
+    }
+    for found in machine.locate(DEVICE_PROFILE).into_iter().filter(|found| found.path.exists()) {
+        let why = format!("{} is a device profile, which Usher does not read.", found.path.display());
+        survey.rules.unreadable.insert(found.path, why);
+    }
+    survey.add_projects_at("/projects");
+    let mut records = Vec::new();
+    for layer in survey.rules.layers.iter().filter(|layer| layer.holds_servers) {
+        for (folder, record) in layer.members("/projects") {
+            let kept =
+                PROJECT_KEYS.iter().filter_map(|key| Some((key.to_string(), record.get(key)?.clone())));
+            records.push((layer.path.clone(), canonical(Path::new(folder)), kept.collect::<Map<_, _>>()));
+        }
+    }
+    for (path, project, record) in records {
+        survey.add_value(&path, Some(&project), record.into());
+    }
+    let own = machine.locate("$CLAUDE/agents/*.md").into_iter();
+    let in_projects = survey.rules.projects.iter().flat_map(|project| expand(project, ".claude/agents/*.md"));
+    for found in own.chain(in_projects).collect::<Vec<_>>() {
+        if let Some(agent) = front_matter(&found.path) {
+            survey.add_value(&found.path, None, json!({ "subagent": agent }));
+        }
+    }
+}
+
+/// The tool lists of a subagent. Its description is often not valid YAML, so only they are parsed.
+fn front_matter(path: &Path) -> Option<Value> {
+    let text = usher_catalog::files::read_text(path).ok()??;
+    let mut is_wanted = false;
+    let lines =
+        text.strip_prefix("---")?.lines().take_while(|line| line.trim_end() != "---").filter(|line| {
+            if !line.starts_with([' ', '\t', '-']) {
+                is_wanted = line.starts_with("tools:") || line.starts_with("disallowedTools:");
+            }
+            is_wanted
+        });
+    Format::Yaml.parse(&lines.collect::<Vec<_>>().join("\n")).ok()
+}
+
+fn judge(rules: &Rules, subject: &Subject, verdict: &mut Verdict) {
+    let server = format!("mcp__{}", sanitized(subject.name));
+    let prefix = format!("{server}__");
+    // A rule with arguments, `tool(…)`, is taken for the whole tool.
+    let tools = |rule: &str| match rule.split('(').next().unwrap_or(rule).trim() {
+        rule if rule == server => vec![EVERY_TOOL.to_owned()],
+        rule => tools_matching(rule, &prefix),
+    };
+    let is_shared = subject.file.ends_with(".mcp.json");
+    for layer in rules.about(subject) {
+        for (list, effect) in [
+            ("/permissions/deny", Effect::Deny),
+            ("/permissions/ask", Effect::Ask),
+            ("/permissions/allow", Effect::Allow),
+            ("/allowedTools", Effect::Allow),
+        ] {
+            let listed = layer.at(list).as_array().into_iter().flatten().filter_map(Value::as_str);
+            let named = listed
+                .filter(|rule| rule.starts_with(&server) || (effect != Effect::Allow && rule.contains('*')));
+            verdict.rule(layer, effect, named.flat_map(tools).collect());
+        }
+        if hooks_name(layer, &server, "mcp__.*__") {
+            verdict.note(layer, "hooks");
+        }
+        let agent_names = |list| {
+            layer
+                .strings(list)
+                .iter()
+                .flat_map(|list| list.split(','))
+                .any(|rule| rule.contains(&server) && !tools(rule).is_empty())
+        };
+        if agent_names("/subagent/disallowedTools") {
+            verdict.keep(layer, "a subagent is denied its tools, and a relay cannot tell which agent calls");
+        } else if agent_names("/subagent/tools") {
+            verdict.note(layer, "the subagent's tool list");
+        }
+        if layer.lists("/disabledMcpServers", subject.name) {
+            verdict.switch_off(layer);
+        }
+        if is_shared && layer.lists("/disabledMcpjsonServers", subject.name) {
+            verdict.stay = Some(crate::Reason::not_approved("it was rejected in Claude Code"));
+        }
+        judge_lists(layer, subject, verdict);
+    }
+    verdict.awaits_approval =
+        subject.project.is_some_and(|project| is_shared && !is_approved(rules, project, subject.name));
+    // A local entry beats a project's, which beats the user's.
+    for (layer, _) in rules.namesakes(subject) {
+        let beats_it = layer.project.as_deref().is_some_and(|project| match layer.is_called(".mcp.json") {
+            true => subject.project.is_none() && is_approved(rules, project, subject.name),
+            false => (subject.project.is_none() || is_shared) && layer.is_called(".claude.json"),
+        });
+        if beats_it {
+            verdict.switch_off(layer);
+        }
+    }
+}
+
+/// A relay would get a server past these lists, or be stopped by them itself.
+fn judge_lists(layer: &Layer, subject: &Subject, verdict: &mut Verdict) {
+    if layer.is_called("managed-mcp.json") || layer.at("/allowedMcpServers").is_array() {
+        verdict.keep(layer, "only listed servers may run in Claude Code");
+    }
+    let is_denied = |rule: &Value| {
+        let url = rule["serverUrl"].as_str().zip(subject.entry["url"].as_str());
+        rule["serverName"] == subject.name
+            || url.is_some_and(|(glob, url)| {
+                WildMatch::new_case_insensitive(glob).matches(url) || url.contains("${")
+            })
+            || (rule["serverCommand"].is_array()
+                && entry::strings(&rule["serverCommand"]) == entry::command_line(subject.entry))
+    };
+    if layer.at("/deniedMcpServers").as_array().is_some_and(|denied| denied.iter().any(is_denied)) {
+        verdict.keep(layer, "it is on Claude Code's list of denied servers");
+    }
+}
+
+fn is_approved(rules: &Rules, project: &Path, name: &str) -> bool {
+    let is_around = |theirs: &PathBuf| {
+        theirs == project || (project.starts_with(theirs) && !rules.is_only_a_folder(theirs))
+    };
+    let layers = || rules.layers.iter().filter(|layer| layer.project.as_ref().is_none_or(is_around));
+    let is_trusted = rules.layers.iter().any(|layer| {
+        layer.project.as_ref().is_some_and(|theirs| project.starts_with(theirs))
+            && layer.is_called(".claude.json")
+            && layer.at("/hasTrustDialogAccepted") == true
+    });
+    // A project cannot approve its own servers before the user trusts it.
+    let counts = |layer: &&Layer| {
+        !layer.holds_servers && (is_trusted || layer.project.is_none() || !layer.is_called("settings.json"))
+    };
+    let approves = |layer: &Layer| {
+        layer.at("/enableAllProjectMcpServers") == true || layer.lists("/enabledMcpjsonServers", name)
+    };
+    layers().filter(counts).any(approves)
+        && !layers().any(|layer| layer.lists("/disabledMcpjsonServers", name))
+}

@@ -1,0 +1,53 @@
+//! Codex, whose profiles, projects and administrators' files are merged field by field.
+
+use std::path::Path;
+
+use usher_catalog::files::canonical;
+
+use super::{Policy, Rules, Subject, Verdict, hooks_name, sanitized};
+
+pub const POLICY: Policy = Policy {
+    server_files_hold_rules: true,
+    files: &[
+        "$CODEX_HOME/*.config.toml",
+        "$CODEX_HOME/hooks.json",
+        "$CODEX_HOME/agents/*.toml",
+        "windows:$ProgramData/OpenAI/Codex/config.toml|/etc/codex/config.toml",
+        "windows:$ProgramData/OpenAI/Codex/requirements.toml|/etc/codex/requirements.toml",
+        "windows:$CODEX_HOME/managed_config.toml|/etc/codex/managed_config.toml",
+    ],
+    project_files: &[".codex/hooks.json"],
+    discover: |survey| survey.add_projects_at("/projects"),
+    judge,
+};
+
+fn judge(rules: &Rules, subject: &Subject, verdict: &mut Verdict) {
+    verdict.awaits_approval = subject.project.is_some_and(|project| !is_trusted(rules, project));
+    for layer in rules.about(subject) {
+        if layer.is_called("requirements.toml") && layer.at("/mcp_servers").is_object() {
+            verdict.keep(layer, "only listed servers may run in Codex");
+        }
+        if hooks_name(layer, &format!("mcp__{}__", sanitized(subject.name)), "mcp__.*__") {
+            verdict.note(layer, "hooks");
+        }
+    }
+    // Codex refuses to start when an entry that only adds fields has nothing to add them to.
+    for (layer, _) in rules.namesakes(subject) {
+        verdict.keep(layer, "Codex merges it with an entry of the same name in another file");
+    }
+}
+
+fn is_trusted(rules: &Rules, project: &Path) -> bool {
+    let marks = rules
+        .layers
+        .iter()
+        .filter(|layer| layer.project.is_none())
+        .flat_map(|layer| layer.members("/projects"));
+    let marks: Vec<_> = marks
+        .map(|(folder, mark)| (canonical(Path::new(folder)), mark["trust_level"] == "trusted"))
+        .collect();
+    let root = project.ancestors().find(|folder| folder.join(".git").exists());
+    let mark_of =
+        |folder: &Path| marks.iter().find(|(marked, _)| marked == folder).map(|(_, is_trusted)| *is_trusted);
+    mark_of(project).or_else(|| mark_of(root?)).unwrap_or(false)
+}

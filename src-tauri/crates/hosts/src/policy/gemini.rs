@@ -1,0 +1,165 @@
+//! Gemini CLI: its settings, its enablement file, folder trust, and the policy engine's rules.
+
+use std::path::Path;
+
+use serde_json::Value;
+use usher_catalog::files::canonical;
+use wildmatch::WildMatch;
+
+use super::{
+    Effect, Layer, Policy, Rules, Subject, Survey, Verdict, hooks_name, replaced_by_projects, tools_matching,
+};
+use crate::access::{Access, EVERY_TOOL};
+use crate::entry::strings;
+use crate::machine::expand;
+
+const SYSTEM: &str =
+    "macos:/Library/Application Support/GeminiCli|windows:$ProgramData/gemini-cli|/etc/gemini-cli";
+const TRUST_FILE: &str = "trustedFolders.json";
+/// Conditions on a rule that a relay cannot see or that `route` would hide.
+const CONDITIONS: [&str; 5] = ["argsPattern", "toolAnnotations", "subagent", "modes", "interactive"];
+
+pub const POLICY: Policy = Policy {
+    server_files_hold_rules: true,
+    files: &[
+        "$GEMINI/mcp-server-enablement.json",
+        "$GEMINI/projects.json",
+        "$GEMINI_CLI_TRUSTED_FOLDERS_PATH|$GEMINI/trustedFolders.json",
+        "$GEMINI/policies/*.toml",
+        "$GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+        "$GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
+    ],
+    project_files: &[".gemini/policies/*.toml"],
+    discover,
+    judge,
+};
+
+fn discover(survey: &mut Survey) {
+    let machine = survey.files.machine;
+    let mut paths = Vec::new();
+    for folder in machine.locate(SYSTEM) {
+        let names = ["system-defaults.json", "settings.json", "policies/*.toml"];
+        names
+            .iter()
+            .flat_map(|name| expand(&folder.path, name))
+            .for_each(|found| survey.add_file(&found.path, None, false));
+    }
+    for layer in &survey.rules.layers {
+        for named in ["/policyPaths", "/adminPolicyPaths"].iter().flat_map(|list| layer.strings(list)) {
+            let path = named
+                .strip_prefix("~/")
+                .map_or(machine.folder.join(&named), |below| machine.user_home.join(below));
+            paths.extend(expand(&path, "*.toml").into_iter().map(|found| found.path).chain([path]));
+        }
+    }
+    paths.iter().for_each(|path| survey.add_file(path, None, false));
+    survey.add_projects_at("/projects");
+    survey.add_projects_at("");
+}
+
+fn judge(rules: &Rules, subject: &Subject, verdict: &mut Verdict) {
+    let prefix = format!(
+        "mcp_{}_",
+        subject.name.replace(|c: char| !c.is_ascii_alphanumeric() && !"_.:-".contains(c), "_")
+    );
+    let lists_it = |layer: &Layer, list| {
+        layer.strings(list).iter().any(|name| name.trim().eq_ignore_ascii_case(subject.name))
+    };
+    judge_policies(rules, subject, &prefix, verdict);
+    replaced_by_projects(rules, subject, verdict);
+    for layer in rules.about(subject) {
+        let is_switched_off = layer.members("").any(|(name, state)| {
+            layer.is_called("mcp-server-enablement.json")
+                && name.eq_ignore_ascii_case(subject.name)
+                && state["enabled"] == false
+        });
+        let is_unlisted = !layer.strings("/mcp/allowed").is_empty() && !lists_it(layer, "/mcp/allowed");
+        if is_switched_off || is_unlisted || lists_it(layer, "/mcp/excluded") {
+            verdict.switch_off(layer);
+        }
+        if !layer.strings("/mcp/allowed").is_empty() && !layer.lists("/mcp/allowed", crate::relay::NAME) {
+            verdict.keep(layer, "`mcp.allowed` would shut the relay out");
+        }
+        if layer.at("/admin/mcp/enabled") == false || layer.members("/admin/mcp/config").next().is_some() {
+            verdict.keep(layer, "only listed servers may run in Gemini CLI");
+        }
+        for (list, effect) in [
+            ("/tools/exclude", Effect::Deny),
+            ("/tools/confirmationRequired", Effect::Ask),
+            ("/tools/allowed", Effect::Allow),
+        ] {
+            let tools = |name: String| match name.strip_prefix(&format!("{}__", subject.name)) {
+                Some(tool) => vec![tool.to_owned()],
+                None if name.starts_with("mcp_") => tools_matching(&name, &prefix),
+                // An excluded name also hides an MCP tool that is called the same.
+                None => Vec::from_iter(
+                    (effect == Effect::Deny && !name.contains('(') && !name.contains("__")).then_some(name),
+                ),
+            };
+            verdict.rule(layer, effect, layer.strings(list).into_iter().flat_map(tools).collect());
+        }
+        if hooks_name(layer, &prefix, "mcp_.*_") {
+            verdict.note(layer, "hooks");
+        }
+    }
+    for (layer, _) in rules.namesakes(subject).filter(|(layer, _)| !layer.holds_servers) {
+        verdict.keep(layer, "the system's settings have a server of the same name");
+    }
+    verdict.awaits_approval = subject.project.is_some_and(|project| !is_trusted(rules, project));
+}
+
+/// Among the user's rules, and among the administrator's, the highest priority wins. Across them, the
+/// stricter does.
+fn judge_policies(rules: &Rules, subject: &Subject, prefix: &str, verdict: &mut Verdict) {
+    let mut found: Vec<_> = (rules.about(subject))
+        .flat_map(|layer| layer.at("/rule").as_array().into_iter().flatten().map(move |rule| (layer, rule)))
+        .collect();
+    let effect_of = |rule: &Value| match rule["decision"].as_str() {
+        Some("allow") => Effect::Allow,
+        Some("ask_user") => Effect::Ask,
+        _ => Effect::Deny,
+    };
+    found
+        .sort_by_key(|(layer, rule)| (layer.path.parent(), rule["priority"].as_i64(), effect_of(rule) as u8));
+    for tier in found.chunk_by(|(a, _), (b, _)| a.path.parent() == b.path.parent()) {
+        let mut decided = Verdict::default();
+        for (layer, rule) in tier {
+            let names = Some(strings(&rule["toolName"]))
+                .filter(|names| !names.is_empty())
+                .unwrap_or(vec![EVERY_TOOL.into()]);
+            let tools = |name: String| match rule["mcpName"].as_str() {
+                Some(server) if !WildMatch::new(server).matches(subject.name) => Vec::new(),
+                Some(_) => vec![name.strip_prefix(prefix).unwrap_or(&name).to_owned()],
+                None => tools_matching(&name, prefix),
+            };
+            let (tools, effect): (Vec<_>, _) = (names.into_iter().flat_map(tools).collect(), effect_of(rule));
+            if effect == Effect::Allow && !tools.is_empty() {
+                verdict.note(layer, "allow rules");
+            }
+            if !CONDITIONS.iter().any(|condition| rule.get(condition).is_some()) {
+                decided.overrule(layer, effect, tools);
+            } else if effect != Effect::Allow && !tools.is_empty() {
+                verdict.keep(layer, "a policy for it has conditions that a catalog cannot state");
+            }
+        }
+        verdict.stay = verdict.stay.take().or(decided.stay);
+        verdict.access.add(&decided.access);
+        for (project, access) in decided.projects {
+            Access::add(verdict.projects.entry(project).or_default(), &access);
+        }
+    }
+}
+
+fn is_trusted(rules: &Rules, project: &Path) -> bool {
+    let mut own = rules.layers.iter().filter(|layer| layer.project.is_none()).peekable();
+    if own.peek().is_none() || own.clone().any(|layer| layer.at("/security/folderTrust/enabled") == false) {
+        return true;
+    }
+    let marks = own.filter(|layer| layer.is_called(TRUST_FILE)).flat_map(|layer| layer.members(""));
+    let covering = marks.filter_map(|(folder, mark)| {
+        let folder = canonical(Path::new(folder));
+        let covered = if mark == "TRUST_PARENT" { folder.parent()? } else { &folder };
+        project.starts_with(covered).then(|| (folder.as_os_str().len(), mark != "DO_NOT_TRUST"))
+    });
+    covering.max().is_some_and(|(_, is_trusted)| is_trusted)
+}

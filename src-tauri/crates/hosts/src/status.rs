@@ -1,0 +1,100 @@
+//! Each host's state, read without the secret store.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::detect::{Detector, is_installed};
+use crate::files::{Exclusions, Files};
+use crate::{HOSTS, Host, Machine, Mode, Problem, Reason, journal, relay, running};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HostStatus {
+    pub id: String,
+    pub name: String,
+    pub installed: bool,
+    pub running: bool,
+    /// It launches the relay, in this mode.
+    pub connected: Option<Mode>,
+    /// There is an import or a connection to undo.
+    pub can_restore: bool,
+    pub files: Vec<HostFile>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HostFile {
+    pub path: PathBuf,
+    pub project: Option<PathBuf>,
+    pub has_relay: bool,
+    /// Servers that an import would move, such as those added since the last one.
+    pub importable: Vec<String>,
+    pub staying: Vec<(String, Reason)>,
+}
+
+/// Every known host, installed or not, in the order of [`HOSTS`].
+pub fn host_statuses(machine: &Machine) -> Vec<HostStatus> {
+    let exclusions = Exclusions::default();
+    let mut detector = Detector::new(Files::new(machine, &exclusions));
+    let records: Vec<_> = journal::list(&machine.usher_home).into_iter().flatten().collect();
+    let running = running::running_hosts();
+    let status = |host: &'static Host| {
+        let mut status = HostStatus {
+            id: host.id.into(),
+            name: host.name.into(),
+            installed: is_installed(machine, host),
+            running: running.contains(&host),
+            connected: None,
+            can_restore: records.iter().any(|record| record.header.is_for(host)),
+            files: Vec::new(),
+            problems: Vec::new(),
+        };
+        for source in detector
+            .sources
+            .clone()
+            .iter()
+            .filter(|source| source.host == host || source.readers.contains(&host))
+        {
+            let loaded = detector.files.load(&source.path).ok();
+            let entry = loaded
+                .as_ref()
+                .and_then(|loaded| relay::find(&loaded.document.value, &source.container()))
+                .map(|(_, entry)| entry);
+            status.connected = status.connected.or(entry.map(relay::mode_of));
+            if source.host != host {
+                continue;
+            }
+            let program = entry
+                .and_then(|entry| crate::entry::command_line(entry).into_iter().next())
+                .map(PathBuf::from);
+            if let Some(program) = program.filter(|program| program.is_absolute() && !program.exists()) {
+                let message = format!(
+                    "{} launches {}, which is gone. Run `usher connect {}`.",
+                    source.path.display(),
+                    program.display(),
+                    host.id
+                );
+                status.problems.push(Problem { path: source.path.clone(), message });
+            }
+            let mut file = HostFile {
+                path: source.path.clone(),
+                project: source.project.clone(),
+                has_relay: entry.is_some(),
+                importable: Vec::new(),
+                staying: Vec::new(),
+            };
+            match detector.assess(source) {
+                Ok(found) => found.into_iter().for_each(|found| match found.fate {
+                    Ok(_) => file.importable.push(found.entry.name),
+                    Err(reason) => file.staying.push((found.entry.name, reason)),
+                }),
+                Err(message) => status.problems.push(Problem { path: source.path.clone(), message }),
+            }
+            status.files.push(file);
+        }
+        status
+    };
+    HOSTS.iter().map(status).collect()
+}

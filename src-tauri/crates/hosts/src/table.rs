@@ -1,0 +1,536 @@
+//! Every host that Usher knows, as one row each.
+//!
+//! A *place* names files. It starts with `~`, `/` or a `$VARIABLE` (`machine.rs` has the defaults;
+//! `$CONFIG` is the system's folder for application settings), may hold `*`, and may be limited to one
+//! system, as in `macos:/Library`. Of choices separated by `|`, the first that applies is taken.
+
+use serde::{Deserialize, Serialize};
+use usher_catalog::Transport;
+
+use crate::Error;
+use crate::policy::{self, Policy};
+use crate::variables::Syntax;
+
+/// How the relay shows tools to a host.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Mode {
+    Meta,
+    Direct,
+}
+
+/// One of the user's own files that holds servers.
+#[derive(Debug)]
+pub(crate) struct UserFile {
+    pub place: &'static str,
+    pub set: Set,
+}
+
+/// Which of a host's separate sets of servers a file holds. Each set has a host id of its own in the
+/// catalog, such as `vscode:insiders`, so that one set's servers never show in another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Set {
+    Main,
+    Named(&'static str),
+    /// Named after what the place's wildcards matched.
+    Matched,
+    /// Read and reported, but left alone for this reason.
+    Fixed(&'static str),
+}
+
+/// Another host's file that this host loads too.
+#[derive(Debug)]
+pub(crate) struct Borrowed {
+    pub owner: &'static str,
+    /// One of the owner's project files, or `None` for its user file.
+    pub project_file: Option<&'static str>,
+    /// The source's name in VS Code's discovery setting, if it is off by default.
+    pub opt_in: Option<&'static str>,
+}
+
+/// How a host learns of a variable that it must hand on to the relay.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Forwarding {
+    /// Its servers inherit everything, or its entries cannot name variables.
+    None,
+    /// By name, in `env_vars`.
+    List,
+    /// As `${env:NAME}` in `env`.
+    Env,
+    /// As `$NAME` in `env`, and only names that sound like credentials need it.
+    SensitiveEnv,
+}
+
+#[derive(Debug)]
+pub struct Host {
+    pub id: &'static str,
+    pub name: &'static str,
+    pub(crate) aliases: &'static [&'static str],
+    /// The first one is made when a relay is needed and none of the main set exists.
+    pub(crate) user: &'static [UserFile],
+    pub(crate) project: &'static [&'static str],
+    /// One session loads all of its user files, so one relay in any of them is enough.
+    pub(crate) merges_user_files: bool,
+    pub(crate) borrows: &'static [Borrowed],
+    /// Places whose existence shows that the host is installed, besides its user files.
+    pub(crate) marks: &'static [&'static str],
+    pub(crate) processes: &'static [&'static str],
+    /// The starts of the names that it gives in `clientInfo`.
+    pub(crate) clients: &'static [&'static str],
+    pub(crate) key: &'static str,
+    pub(crate) syntax: Syntax,
+    /// What a `url` without a `type` means; an error if the host would not load it.
+    pub(crate) untyped_url: Result<Option<Transport>, &'static str>,
+    /// Whether `disabled: true` and `enabled: false` in an entry switch it off.
+    pub(crate) has_switch: bool,
+    pub(crate) timeout_units_per_second: f64,
+    /// How long it waits for a call, where that is longer than the relay's default.
+    pub(crate) patience_seconds: Option<f64>,
+    pub(crate) forwarding: Forwarding,
+    /// It can put the relay's question to the user.
+    pub(crate) can_ask: bool,
+    /// It starts its servers in the project's folder, so the relay needs no telling where it is.
+    pub(crate) runs_in_project: bool,
+    /// The relay's entry, as JSON. `relay.rs` fills in the launch.
+    pub(crate) relay: &'static str,
+    /// What a new file holds besides the relay, as JSON.
+    pub(crate) new_file: &'static str,
+    pub mode: Mode,
+    pub(crate) policy: Policy,
+}
+
+const fn main(place: &'static str) -> UserFile {
+    UserFile { place, set: Set::Main }
+}
+
+const fn borrowed(owner: &'static str, project_file: Option<&'static str>) -> Borrowed {
+    Borrowed { owner, project_file, opt_in: None }
+}
+
+const fn discovered(
+    owner: &'static str,
+    project_file: Option<&'static str>,
+    source: &'static str,
+) -> Borrowed {
+    Borrowed { owner, project_file, opt_in: Some(source) }
+}
+
+/// What most hosts do, and how a snippet of unknown origin is read.
+pub(crate) const USUAL: Host = Host {
+    id: "",
+    name: "the host",
+    aliases: &[],
+    user: &[],
+    project: &[],
+    merges_user_files: false,
+    borrows: &[],
+    marks: &[],
+    processes: &[],
+    clients: &[],
+    key: "mcpServers",
+    syntax: Syntax::Any,
+    untyped_url: Ok(None),
+    has_switch: true,
+    timeout_units_per_second: 1000.0,
+    patience_seconds: None,
+    forwarding: Forwarding::None,
+    can_ask: false,
+    runs_in_project: false,
+    relay: r#"{"command":"","args":[]}"#,
+    new_file: "{}",
+    mode: Mode::Meta,
+    policy: policy::NONE,
+};
+
+const TYPED_RELAY: &str = r#"{"type":"stdio","command":"","args":[]}"#;
+const AGENT_FILE: Set = Set::Fixed("it belongs to one agent, whose tool list names it");
+
+pub static HOSTS: &[Host] = &[
+    Host {
+        id: "claude-code",
+        name: "Claude Code",
+        aliases: &["claude"],
+        user: &[main("$CLAUDE_CONFIG_DIR/.claude.json|~/.claude.json")],
+        project: &[".mcp.json"],
+        marks: &["$CLAUDE"],
+        processes: &["claude"],
+        clients: &["claude-code"],
+        syntax: Syntax::Braces,
+        untyped_url: Err("Claude Code skips a `url` that has no `type`"),
+        has_switch: false,
+        patience_seconds: Some(3600.0),
+        can_ask: true,
+        runs_in_project: true,
+        relay: r#"{"type":"stdio","command":"","args":[],"alwaysLoad":true}"#,
+        policy: policy::claude::POLICY,
+        ..USUAL
+    },
+    Host {
+        id: "claude-desktop",
+        name: "Claude Desktop",
+        aliases: &["claude"],
+        user: &[main(
+            "windows:$LOCALAPPDATA/Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json\
+             |$CONFIG/Claude/claude_desktop_config.json",
+        )],
+        marks: &["$CONFIG/Claude"],
+        processes: &["Claude", "claude-desktop"],
+        clients: &["claude-ai"],
+        syntax: Syntax::None,
+        has_switch: false,
+        ..USUAL
+    },
+    Host {
+        id: "cursor",
+        name: "Cursor",
+        user: &[main("~/.cursor/mcp.json")],
+        project: &[".cursor/mcp.json"],
+        marks: &["~/.cursor"],
+        processes: &["Cursor", "cursor", "cursor-agent"],
+        clients: &["cursor"],
+        syntax: Syntax::Editor,
+        can_ask: true,
+        policy: policy::editors::CURSOR,
+        ..USUAL
+    },
+    Host {
+        id: "vscode",
+        name: "VS Code",
+        aliases: &["copilot", "code"],
+        user: &[
+            main("$CONFIG/Code/User/mcp.json"),
+            UserFile { place: "$CONFIG/Code/User/profiles/*/mcp.json", set: Set::Matched },
+            UserFile { place: "$CONFIG/Code - Insiders/User/mcp.json", set: Set::Named("insiders") },
+            UserFile { place: "$CONFIG/Code - Insiders/User/profiles/*/mcp.json", set: Set::Matched },
+        ],
+        project: &[".vscode/mcp.json"],
+        borrows: &[
+            borrowed("copilot-cli", None),
+            borrowed("claude-code", Some(".mcp.json")),
+            discovered("claude-desktop", None, "claude-desktop"),
+            discovered("cursor", None, "cursor-global"),
+            discovered("cursor", Some(".cursor/mcp.json"), "cursor-workspace"),
+            discovered("windsurf", None, "windsurf"),
+        ],
+        marks: &["$CONFIG/Code/User/settings.json", "$CONFIG/Code/User/globalStorage/state.vscdb"],
+        processes: &["Code", "code", "Code - Insiders", "code-insiders"],
+        clients: &["visual studio code"],
+        key: "servers",
+        syntax: Syntax::Editor,
+        has_switch: false,
+        can_ask: true,
+        relay: TYPED_RELAY,
+        policy: policy::editors::VS_CODE,
+        ..USUAL
+    },
+    Host {
+        id: "copilot-cli",
+        name: "Copilot CLI",
+        aliases: &["copilot"],
+        user: &[main("$COPILOT_HOME/mcp-config.json")],
+        project: &[".github/mcp.json"],
+        borrows: &[borrowed("claude-code", Some(".mcp.json"))],
+        marks: &["$COPILOT_HOME"],
+        processes: &["copilot"],
+        clients: &["copilot-cli", "github-copilot-developer"],
+        syntax: Syntax::Shell { blank_in_env: false },
+        can_ask: true,
+        runs_in_project: true,
+        relay: r#"{"type":"stdio","command":"","args":[],"tools":["*"],"deferTools":"never"}"#,
+        policy: policy::others::COPILOT,
+        ..USUAL
+    },
+    Host {
+        id: "codex",
+        name: "Codex",
+        user: &[main("$CODEX_HOME/config.toml")],
+        project: &[".codex/config.toml"],
+        marks: &["$CODEX_HOME"],
+        processes: &["codex", "Codex"],
+        clients: &["codex"],
+        key: "mcp_servers",
+        syntax: Syntax::None,
+        untyped_url: Ok(Some(Transport::Http)),
+        forwarding: Forwarding::List,
+        can_ask: true,
+        runs_in_project: true,
+        relay: r#"{"command":"","args":[],"required":true}"#,
+        mode: Mode::Direct,
+        policy: policy::codex::POLICY,
+        ..USUAL
+    },
+    Host {
+        id: "gemini-cli",
+        name: "Gemini CLI",
+        aliases: &["gemini"],
+        user: &[main("$GEMINI/settings.json")],
+        project: &[".gemini/settings.json"],
+        marks: &["$GEMINI"],
+        processes: &["gemini"],
+        clients: &["gemini-cli"],
+        syntax: Syntax::Shell { blank_in_env: true },
+        has_switch: false,
+        patience_seconds: Some(600.0),
+        forwarding: Forwarding::SensitiveEnv,
+        runs_in_project: true,
+        policy: policy::gemini::POLICY,
+        ..USUAL
+    },
+    Host {
+        id: "visual-studio",
+        name: "Visual Studio",
+        aliases: &["copilot", "vs"],
+        user: &[main("~/.mcp.json")],
+        project: &[".vs/mcp.json", ".mcp.json"],
+        borrows: &[
+            borrowed("vscode", Some(".vscode/mcp.json")),
+            borrowed("cursor", Some(".cursor/mcp.json")),
+        ],
+        marks: &["windows:$LOCALAPPDATA/Microsoft/VisualStudio"],
+        processes: &["devenv"],
+        key: "servers",
+        syntax: Syntax::Editor,
+        has_switch: false,
+        relay: TYPED_RELAY,
+        ..USUAL
+    },
+    Host {
+        id: "windsurf",
+        name: "Windsurf",
+        aliases: &["devin"],
+        user: &[
+            main("~/.codeium/windsurf/mcp_config.json"),
+            UserFile { place: "~/.codeium/mcp_config.json", set: Set::Named("plugins") },
+            UserFile {
+                place: "windows:$CONFIG/devin/mcp_config.json|$XDG_CONFIG_HOME/devin/mcp_config.json",
+                set: Set::Named("devin"),
+            },
+        ],
+        project: &[".devin/mcp_config.json"],
+        marks: &["~/.codeium/windsurf"],
+        processes: &["Windsurf", "windsurf", "Devin"],
+        clients: &["windsurf"],
+        syntax: Syntax::Editor,
+        ..USUAL
+    },
+    Host {
+        id: "zed",
+        name: "Zed",
+        user: &[main(
+            "windows:$CONFIG/Zed/settings.json|macos:~/.config/zed/settings.json|$CONFIG/zed/settings.json",
+        )],
+        project: &[".zed/settings.json"],
+        processes: &["zed", "Zed", "zed-editor"],
+        clients: &["zed"],
+        key: "context_servers",
+        syntax: Syntax::None,
+        timeout_units_per_second: 1.0,
+        policy: policy::others::ZED,
+        ..USUAL
+    },
+    Host {
+        id: "opencode",
+        name: "OpenCode",
+        user: &[
+            main("$XDG_CONFIG_HOME/opencode/opencode.json"),
+            main("$XDG_CONFIG_HOME/opencode/opencode.jsonc"),
+            main("$XDG_CONFIG_HOME/opencode/config.json"),
+            main("$OPENCODE_CONFIG"),
+        ],
+        project: &["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"],
+        marks: &["$XDG_CONFIG_HOME/opencode"],
+        processes: &["opencode"],
+        clients: &["opencode"],
+        merges_user_files: true,
+        key: "mcp",
+        syntax: Syntax::OpenCode,
+        runs_in_project: true,
+        relay: r#"{"type":"local","command":[]}"#,
+        policy: policy::opencode::POLICY,
+        ..USUAL
+    },
+    Host {
+        id: "cline",
+        name: "Cline",
+        user: &[
+            main("$CLINE_MCP_SETTINGS_PATH|$CLINE_DIR/data/settings/cline_mcp_settings.json"),
+            main("$CONFIG/*/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json"),
+        ],
+        marks: &["$CLINE_DIR"],
+        processes: &["cline"],
+        clients: &["cline"],
+        syntax: Syntax::Editor,
+        untyped_url: Ok(Some(Transport::Sse)),
+        timeout_units_per_second: 1.0,
+        forwarding: Forwarding::Env,
+        ..USUAL
+    },
+    Host {
+        id: "roo-code",
+        name: "Roo Code",
+        aliases: &["roo"],
+        user: &[
+            main("$CONFIG/Code/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json"),
+            UserFile {
+                place: "$CONFIG/*/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json",
+                set: Set::Matched,
+            },
+        ],
+        project: &[".roo/mcp.json"],
+        clients: &["roo code"],
+        syntax: Syntax::Editor,
+        untyped_url: Err("Roo Code rejects a `url` that has no `type`"),
+        timeout_units_per_second: 1.0,
+        forwarding: Forwarding::Env,
+        ..USUAL
+    },
+    Host {
+        id: "continue",
+        name: "Continue",
+        // A new `config.yaml` would displace an older `config.json`, so a block is made in its place.
+        user: &[
+            main("$CONTINUE_GLOBAL_DIR/mcpServers/usher.yaml"),
+            main("$CONTINUE_GLOBAL_DIR/config.yaml"),
+            main("$CONTINUE_GLOBAL_DIR/mcpServers/*.y*ml"),
+            main("$CONTINUE_GLOBAL_DIR/mcpServers/*.json"),
+        ],
+        project: &[".continue/mcpServers/*.y*ml", ".continue/mcpServers/*.json"],
+        marks: &["$CONTINUE_GLOBAL_DIR"],
+        clients: &["continue"],
+        merges_user_files: true,
+        syntax: Syntax::Continue,
+        runs_in_project: true,
+        relay: r#"{"name":"","command":"","args":[]}"#,
+        new_file: r#"{"name":"Usher","version":"1.0.0","schema":"v1"}"#,
+        ..USUAL
+    },
+    Host {
+        id: "goose",
+        name: "Goose",
+        user: &[main("windows:$CONFIG/Block/goose/config/config.yaml|$XDG_CONFIG_HOME/goose/config.yaml")],
+        processes: &["goose", "Goose", "goosed"],
+        clients: &["goose"],
+        key: "extensions",
+        syntax: Syntax::None,
+        timeout_units_per_second: 1.0,
+        patience_seconds: Some(300.0),
+        relay: r#"{"type":"stdio","name":"","description":"Your MCP servers, through Usher","enabled":true,"cmd":"","args":[]}"#,
+        policy: policy::others::GOOSE,
+        ..USUAL
+    },
+    Host {
+        id: "kiro",
+        name: "Kiro",
+        user: &[
+            main("~/.kiro/settings/mcp.json"),
+            UserFile { place: "~/.kiro/agents/*.json", set: AGENT_FILE },
+        ],
+        project: &[".kiro/settings/mcp.json"],
+        marks: &["~/.kiro"],
+        processes: &["Kiro", "kiro", "kiro-cli"],
+        clients: &["kiro"],
+        syntax: Syntax::Braces,
+        policy: policy::others::KIRO,
+        ..USUAL
+    },
+    Host {
+        id: "junie",
+        name: "Junie",
+        user: &[main("~/.junie/mcp/mcp.json")],
+        project: &[".junie/mcp/mcp.json"],
+        marks: &["~/.junie"],
+        processes: &["junie"],
+        syntax: Syntax::None,
+        ..USUAL
+    },
+    Host {
+        id: "lm-studio",
+        name: "LM Studio",
+        user: &[main("~/.lmstudio/mcp.json"), main("~/.cache/lm-studio/mcp.json")],
+        marks: &["~/.lmstudio"],
+        processes: &["LM Studio", "lm-studio"],
+        syntax: Syntax::None,
+        ..USUAL
+    },
+    Host {
+        id: "amazon-q",
+        name: "Amazon Q",
+        aliases: &["q"],
+        user: &[
+            main("~/.aws/amazonq/mcp.json"),
+            UserFile { place: "~/.aws/amazonq/cli-agents/*.json", set: AGENT_FILE },
+        ],
+        project: &[".amazonq/mcp.json"],
+        marks: &["~/.aws/amazonq"],
+        processes: &["qchat"],
+        syntax: Syntax::Editor,
+        runs_in_project: true,
+        policy: policy::others::AMAZON_Q,
+        ..USUAL
+    },
+];
+
+impl Host {
+    /// The host behind an id in the catalog, such as `vscode:insiders`.
+    pub fn of_id(id: &str) -> Option<&'static Self> {
+        let id = id.split(':').next().unwrap_or(id);
+        HOSTS.iter().find(|host| host.id.eq_ignore_ascii_case(id))
+    }
+
+    /// The host that gives this name in its `clientInfo`.
+    pub fn of_client(name: &str) -> Option<&'static Self> {
+        let name = name.to_lowercase();
+        HOSTS.iter().find(|host| host.clients.iter().any(|start| name.starts_with(start)))
+    }
+
+    /// Whether it loads some of that host's files by design, and not through a link of the user's.
+    pub(crate) fn borrows_from(&self, owner: &str) -> bool {
+        self.borrows.iter().any(|borrowed| borrowed.owner == owner)
+    }
+
+    /// Whether its servers go without this variable unless their entry names it.
+    pub(crate) fn strips(&self, variable: &str) -> bool {
+        const ALWAYS_PASSED: [&str; 11] = [
+            "HOME",
+            "PATH",
+            "USER",
+            "LOGNAME",
+            "SHELL",
+            "TERM",
+            "USERPROFILE",
+            "USERNAME",
+            "APPDATA",
+            "LOCALAPPDATA",
+            "TEMP",
+        ];
+        const SENSITIVE: [&str; 8] = ["TOKEN", "SECRET", "PASSW", "KEY", "AUTH", "CRED", "PRIVATE", "CERT"];
+        let variable = variable.to_ascii_uppercase();
+        match self.forwarding {
+            Forwarding::None => false,
+            Forwarding::SensitiveEnv => SENSITIVE.iter().any(|word| variable.contains(word)),
+            Forwarding::List | Forwarding::Env => !ALWAYS_PASSED.contains(&variable.as_str()),
+        }
+    }
+
+    /// The hosts that the user means. `copilot` and `claude` each stand for several; no name, for all.
+    pub fn select(names: &[String]) -> Result<Vec<&'static Self>, Error> {
+        let fold = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        let is_called = |host: &Self, name: &str| {
+            [host.id, host.name].iter().chain(host.aliases).any(|known| fold(known) == fold(name))
+        };
+        if let Some(name) = names.iter().find(|name| !HOSTS.iter().any(|host| is_called(host, name))) {
+            let known = HOSTS.iter().map(|host| host.id).collect::<Vec<_>>().join(", ");
+            return Err(Error::UnknownHost { name: name.clone(), known });
+        }
+        Ok(HOSTS
+            .iter()
+            .filter(|host| names.is_empty() || names.iter().any(|name| is_called(host, name)))
+            .collect())
+    }
+}
+
+impl PartialEq for Host {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}

@@ -1,0 +1,9 @@
+//! Import, init and restore against throwaway homes.
+#![expect(clippy::unwrap_used, reason = "a test's helpers fail the test")]
+
+mod files;
+mod meaning;
+mod projects;
+mod samples;
+mod undo;
+mod world;

@@ -1,0 +1,86 @@
+//! Files that teammates share, and `usher init`.
+
+use serde_json::json;
+use usher_catalog::accepted::catalog_id;
+use usher_catalog::{Catalog, Context, Obstacle};
+use usher_hosts::*;
+use usher_secrets::Scope;
+
+use crate::world::{World, staying};
+
+const CATALOG: &str = "project/.vscode/orchestrator.config.json";
+const HOST_FILE: &str = "project/.vscode/mcp.json";
+const PROJECT: &str = r#"--- project/.vscode/mcp.json
+{"servers": {"api": {"command": "node", "args": ["@ROOT@/project/api.js", "${workspaceFolder}", "@ROOT@/home/cache"], "env": {"API_KEY": "SECRET-1"}}}}"#;
+
+fn obstacles(world: &World) -> Vec<Option<Obstacle>> {
+    let context = Context { project_config: Some(world.path(CATALOG)), ..world.context("vscode", "project") };
+    Catalog::load(&context).entries.iter().map(|entry| entry.obstacle.clone()).collect()
+}
+
+#[test]
+fn import_leaves_a_file_that_git_tracks() {
+    let world = World::with(PROJECT);
+    world.git(&["init"]);
+    assert_eq!(staying(&world.plan(&ImportRequest::default())), []);
+    world.git(&["add", "."]);
+    assert_eq!(staying(&world.import(&[])), [("api", ReasonKind::Tracked)]);
+}
+
+#[test]
+fn init_writes_nothing_of_this_machine_and_accepts_only_what_it_wrote() {
+    let world = World::with(PROJECT);
+    let before = world.users_files();
+    world.init(InitRequest::default()).unwrap();
+    let args = json!(["${CONFIG_DIR}/../api.js", "${CONFIG_DIR}/..", "${HOME:-${USERPROFILE}}/cache"]);
+    let server =
+        json!({"name": "api", "command": "node", "args": args, "env": {"API_KEY": "${secret:api-key}"}});
+    assert_eq!(world.json(CATALOG)["capabilities"], json!([server]));
+    let args = json!(["serve", "--config", ".vscode/orchestrator.config.json", "--host", "vscode"]);
+    assert_eq!(
+        world.json(HOST_FILE),
+        json!({"servers": {"usher": {"type": "stdio", "command": "usher", "args": args}}})
+    );
+    assert_eq!(world.store.list(&Scope::catalog(&catalog_id(&world.path(CATALOG)))).unwrap(), ["api-key"]);
+    assert_eq!((obstacles(&world), world.store.list(&Scope::user()).unwrap()), (vec![None], vec![]));
+    assert!(world.init(InitRequest::default()).unwrap().changes_nothing());
+
+    world.restore(&[]);
+    assert_eq!(world.users_files(), before);
+}
+
+#[test]
+fn init_again_adds_to_the_catalog_without_accepting_what_a_teammate_added() {
+    let world = World::with(PROJECT);
+    world.init(InitRequest::default()).unwrap();
+    world.edit(
+        CATALOG,
+        "\"capabilities\": [",
+        "\"capabilities\": [{\"name\": \"pulled\", \"command\": \"p\"},",
+    );
+    world.edit(HOST_FILE, "\"usher\":", "\"later\": {\"command\": \"l\"}, \"usher\":");
+    world.init(InitRequest { force: true, ..InitRequest::default() }).unwrap();
+    assert_eq!(obstacles(&world), [Some(Obstacle::Held), None, None]);
+}
+
+#[test]
+fn a_catalog_in_the_way_is_replaced_only_by_force_and_comes_back() {
+    let world = World::with(PROJECT);
+    world.write(CATALOG, "someone's");
+    let before = world.users_files();
+    assert!(matches!(world.init(InitRequest::default()), Err(Error::CatalogExists { .. })));
+    let outside = InitRequest { out: Some("../elsewhere.json".into()), ..InitRequest::default() };
+    assert!(matches!(world.init(outside), Err(Error::BadCatalogPlace { .. })));
+    world.init(InitRequest { force: true, ..InitRequest::default() }).unwrap();
+    world.restore(&[]);
+    assert_eq!(world.users_files(), before);
+}
+
+#[test]
+fn restore_leaves_another_projects_set_up_alone() {
+    let mut world = World::with(PROJECT);
+    world.init(InitRequest { out: Some("tools/mcp/catalog.json".into()), ..InitRequest::default() }).unwrap();
+    world.machine.folder = world.path("home");
+    let plan = world.restore(&[]);
+    assert_eq!((plan.changes_nothing(), plan.notes.len()), (true, 1));
+}

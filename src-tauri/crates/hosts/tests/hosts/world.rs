@@ -1,0 +1,173 @@
+//! A throwaway computer: a home, a project, a second project, and the system's folders.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use usher_catalog::{Catalog, Context, Decision, Environment, Home, files};
+use usher_hosts::*;
+use usher_secrets::Store;
+
+pub struct World {
+    _folder: Option<tempfile::TempDir>,
+    pub root: PathBuf,
+    pub machine: Machine,
+    pub store: Store,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let world = Self::at(&files::canonical(folder.path()));
+        ["home", "project"].iter().for_each(|name| fs::create_dir(world.path(name)).unwrap());
+        world.write("download/usher", "the program");
+        Self { _folder: Some(folder), ..world }
+    }
+
+    pub fn at(root: &Path) -> Self {
+        let mut env =
+            Environment::from_iter([("USHER_SYSTEM_ROOT", root.join("system")), ("HOME", root.join("home"))]);
+        env.set("PATH", std::env::var_os("PATH").unwrap_or_default());
+        let machine = Machine {
+            os: Os::Linux,
+            user_home: root.join("home"),
+            usher_home: Home::new(root.join("usher")),
+            env,
+            folder: root.join("project"),
+            executable: root.join("download/usher"),
+        };
+        Self {
+            _folder: None,
+            root: root.to_owned(),
+            store: Store::new(&root.join("usher"), Some("file")),
+            machine,
+        }
+    }
+
+    /// A world with the files of a sample, each of which starts at a line `--- PATH`.
+    pub fn with(sample: &str) -> Self {
+        let world = Self::new();
+        for file in format!("\n{sample}").split("\n--- ").skip(1) {
+            let (path, content) = file.split_once('\n').unwrap();
+            world.write(
+                path,
+                format!("{}\n", content.trim_end())
+                    .replace("@ROOT@", &world.root.to_string_lossy().replace('\\', "/")),
+            );
+        }
+        world
+    }
+
+    pub fn sample(host: &str) -> Self {
+        Self::with(
+            &fs::read_to_string(
+                Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/samples/{host}.txt")),
+            )
+            .unwrap(),
+        )
+    }
+
+    pub fn path(&self, below: &str) -> PathBuf {
+        self.root.join(below)
+    }
+
+    pub fn write(&self, below: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(below).parent().unwrap()).unwrap();
+        fs::write(self.path(below), content).unwrap();
+    }
+
+    pub fn read(&self, below: &str) -> String {
+        fs::read_to_string(self.path(below)).unwrap()
+    }
+
+    pub fn json(&self, below: &str) -> Value {
+        self.read(below).parse().unwrap()
+    }
+
+    pub fn edit(&self, below: &str, old: &str, new: &str) {
+        let text = self.read(below);
+        assert!(text.contains(old), "{old} is not in {text}");
+        self.write(below, text.replacen(old, new, 1));
+    }
+
+    pub fn git(&self, arguments: &[&str]) {
+        let mut git = std::process::Command::new("git");
+        git.args(arguments).current_dir(self.path("project")).env_clear().envs(self.machine.env.iter());
+        assert!(git.output().unwrap().status.success());
+    }
+
+    /// Every file and folder below these, with a folder as `None`.
+    pub fn tree(&self, tops: &[&str]) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+        let (mut found, mut pending) =
+            (BTreeMap::new(), tops.iter().map(|top| self.path(top)).collect::<Vec<_>>());
+        while let Some(path) = pending.pop() {
+            pending.extend(fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+            found.insert(path.strip_prefix(&self.root).unwrap().to_owned(), fs::read(&path).ok());
+        }
+        found
+    }
+
+    pub fn users_files(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+        self.tree(&["home", "project", "other"])
+    }
+
+    pub fn plan(&self, request: &ImportRequest) -> Plan {
+        plan_import(&self.machine, &self.store, request).unwrap().plan
+    }
+
+    pub fn apply(&self, request: &ImportRequest, preview: &Plan) -> Plan {
+        apply_import(&self.machine, &self.store, request, preview, &Findings::default(), &mut drop).unwrap()
+    }
+
+    pub fn run(&self, request: ImportRequest) -> Plan {
+        self.apply(&request, &self.plan(&request))
+    }
+
+    pub fn import(&self, hosts: &[&str]) -> Plan {
+        self.run(ImportRequest { hosts: names(hosts), ..ImportRequest::default() })
+    }
+
+    pub fn init(&self, request: InitRequest) -> Result<Plan, Error> {
+        let preview = plan_init(&self.machine, &self.store, &request)?.plan;
+        apply_init(&self.machine, &self.store, &request, &preview, &Findings::default(), &mut drop)
+    }
+
+    pub fn restore(&self, hosts: &[&str]) -> Plan {
+        let request = RestoreRequest { hosts: names(hosts), all_projects: false };
+        let preview = plan_restore(&self.machine, &self.store, &request).unwrap();
+        apply_restore(&self.machine, &self.store, &request, &preview, &mut drop).unwrap()
+    }
+
+    pub fn context(&self, host: &str, folder: &str) -> Context {
+        let context =
+            Context::new(self.machine.usher_home.clone(), self.machine.env.clone(), self.path(folder));
+        Context { host: Some(host.into()), ..context }
+    }
+
+    /// The servers that a host's relay offers in a folder.
+    pub fn offered(&self, host: &str, folder: &str) -> Vec<String> {
+        Catalog::load(&self.context(host, folder))
+            .entries
+            .iter()
+            .map(|entry| entry.name().to_owned())
+            .collect()
+    }
+
+    pub fn decision(&self, host: &str, folder: &str, server: &str, tool: &str) -> Decision {
+        Catalog::load(&self.context(host, folder)).find(server).unwrap().rules.decide(tool)
+    }
+}
+
+pub fn names(names: &[&str]) -> Vec<String> {
+    names.iter().map(|name| name.to_string()).collect()
+}
+
+/// Each entry that stays, with the kind of reason.
+pub fn staying(plan: &Plan) -> Vec<(&str, ReasonKind)> {
+    let stays = plan.servers.iter().filter_map(|server| match &server.outcome {
+        Outcome::Stays(reason) => Some((server.name.as_str(), reason.kind)),
+        _ => None,
+    });
+    stays.collect()
+}
