@@ -48,6 +48,10 @@ impl Home {
         self.0.join("cache")
     }
 
+    pub fn ledger(&self) -> PathBuf {
+        self.0.join("ledger.db")
+    }
+
     pub fn logs(&self) -> PathBuf {
         self.0.join("logs")
     }
@@ -125,6 +129,12 @@ impl Context {
     pub fn of_process() -> io::Result<Self> {
         let env: Environment = std::env::vars_os().collect();
         Ok(Self::new(Home::locate(&env)?, env, std::env::current_dir()?))
+    }
+
+    /// Where the search model is, or would be.
+    pub fn model_folder(&self) -> PathBuf {
+        let chosen = self.env.get("USHER_MODEL_DIR").filter(|folder| !folder.is_empty());
+        chosen.map_or_else(|| self.home.path().join("model"), |folder| self.cwd.join(folder))
     }
 
     /// The catalog that edits go to.

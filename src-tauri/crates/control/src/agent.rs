@@ -29,6 +29,8 @@ impl Agent {
                 self.relay.pool().indexing_settled(std::time::Duration::from_secs(60)).await;
             }
         }
+        // A model that cannot be used is logged, and the search goes by words.
+        let _ = self.relay.prepare_search().await;
         self.meta_tool("discover_tools", arguments).await
     }
 

@@ -105,6 +105,10 @@ impl Server {
         })
     }
 
+    pub fn is_built_in(&self) -> bool {
+        self.built_in.is_some()
+    }
+
     pub fn entry(&self) -> Arc<Entry> {
         Arc::clone(&self.state.lock().entry)
     }
@@ -125,6 +129,12 @@ impl Server {
             (state.outline, state.manifest) = (outline, manifest);
         }
         state.manifest.clone()
+    }
+
+    /// The manifest, without keeping it in memory if it is not there already.
+    pub fn peek_manifest(&self) -> Option<Arc<Manifest>> {
+        let loaded = self.state.lock().manifest.clone();
+        loaded.or_else(|| Some(Arc::new(self.cache.load()?.1)))
     }
 
     pub fn status(&self) -> Status {

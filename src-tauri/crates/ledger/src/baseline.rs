@@ -2,13 +2,24 @@
 
 use serde::Serialize;
 
-/// All that a session puts before its agent, as the texts whose tokens are counted.
-#[derive(Debug, Clone, Default)]
+/// All that a session puts before its agent.
+#[derive(Default)]
 pub struct Offer {
     /// Usher's own tool list and instructions.
     pub resting: Vec<String>,
+    /// Whether the host is shown every tool. Usher then frees nothing, and adds nothing.
+    pub is_direct: bool,
     /// The servers whose tools are known.
-    pub servers: Vec<OfferedServer>,
+    pub servers: Vec<ServerSource>,
+}
+
+/// A server whose tools are read only if the ledger has not counted them before.
+pub struct ServerSource {
+    pub name: String,
+    pub tools: usize,
+    /// Changes whenever what `read` gives does.
+    pub fingerprint: String,
+    pub read: Box<dyn Fn() -> OfferedServer + Send>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -50,8 +61,8 @@ impl Comparison {
         let is_any = |names: &[&str]| names.iter().any(|name| host.starts_with(name));
         if is_any(&["codex"]) {
             Self::ServerNames
-        } else if is_any(&["claude-code", "copilot", "cursor"])
-            || (is_any(&["vscode", "vs-code", "visual-studio-code"]) && tools > VS_CODE_TOOLS)
+        } else if is_any(&["claude-code", "copilot", "github-copilot", "cursor"])
+            || (is_any(&["vscode", "visual-studio-code"]) && tools > VS_CODE_TOOLS)
         {
             Self::ToolNames
         } else {

@@ -19,15 +19,12 @@ mod writer;
 
 use std::path::PathBuf;
 
-pub use baseline::{Comparison, Offer, OfferedServer, OfferedTool};
+pub use baseline::{Comparison, Offer, OfferedServer, OfferedTool, ServerSource};
 pub use event::{Event, Kind, Outcome};
 pub use recorder::Recorder;
 pub use report::Ledger;
 pub use tokens::Tokenizer;
 pub use writer::Writer;
-
-/// The ledger's name in Usher's home.
-pub const FILE_NAME: &str = "ledger.db";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -16,7 +16,7 @@ const PATIENCE: Duration = Duration::from_millis(400);
 /// More than a tick's worth at the relay's top speed.
 const MAX_QUEUED: usize = 200_000;
 
-type MakeOffer = Box<dyn FnOnce() -> Offer + Send>;
+type MakeOffer = Box<dyn FnOnce() -> Option<Offer> + Send>;
 
 #[derive(Default)]
 struct Queue {
@@ -57,7 +57,7 @@ impl Recorder {
 
     /// Says that the host has the tool list, or that the list has changed. `make` runs later, on
     /// the writer's thread, unless a newer one replaces it.
-    pub fn offer(&self, make: impl FnOnce() -> Offer + Send + 'static) {
+    pub fn offer(&self, make: impl FnOnce() -> Option<Offer> + Send + 'static) {
         self.0.queue.lock().offer = Some(Box::new(make));
     }
 
@@ -97,8 +97,8 @@ fn run(shared: &Shared, path: &Path, started: SystemTime, mut trace: Option<trac
         drop(queue);
 
         if let Some(writer) = &mut writer {
-            if let Some(make) = offer {
-                writer.offer(&make());
+            if let Some(offer) = offer.and_then(|make| make()) {
+                writer.offer(offer);
             }
             for event in events {
                 writer.record(event, trace.as_mut());

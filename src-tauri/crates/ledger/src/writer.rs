@@ -2,7 +2,8 @@
 //!
 //! Savings go to the day on which the session started, so a day's figures are of whole sessions.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -12,18 +13,16 @@ use sha2::{Digest, Sha256};
 
 use crate::batch::{Batch, Session};
 use crate::event::{Event, Kind, Outcome, unix_millis};
-use crate::{Comparison, Error, Offer, Tokenizer, store, trace};
+use crate::{Comparison, Error, Offer, ServerSource, Tokenizer, store, trace};
 
 /// Names come from agents and hosts, and may be anything.
 const MAX_NAME_BYTES: usize = 128;
 const TOKENIZER: Tokenizer = Tokenizer::Cl100kBase;
 
-#[derive(Default)]
 struct Account {
+    source: ServerSource,
     /// What has been credited for the server being in every request.
     baseline: i64,
-    /// With a host that defers tools, the tokens of each definition that it would not have loaded yet.
-    unloaded: HashMap<String, i64>,
     /// The tools whose definitions have been credited.
     called: HashSet<String>,
 }
@@ -34,6 +33,8 @@ pub struct Writer {
     session: Session,
     /// `None` until the host has been offered anything.
     resting: Option<i64>,
+    /// Whether the host would have loaded a definition only when its tool was used.
+    credits_calls: bool,
     accounts: BTreeMap<String, Account>,
     batch: Batch,
 }
@@ -43,17 +44,26 @@ impl Writer {
         // JavaScript holds 53 bits.
         let id = (RandomState::new().hash_one(started) >> 11) as i64;
         let session = Session { id, started: unix_millis(started), host: clipped(host.to_owned()) };
-        Self { path, session, resting: None, accounts: BTreeMap::new(), batch: Batch::default() }
+        Self {
+            path,
+            session,
+            resting: None,
+            credits_calls: false,
+            accounts: BTreeMap::new(),
+            batch: Batch::default(),
+        }
     }
 
     /// Sets what the session offers. Given again, it corrects the earlier figures.
-    pub fn offer(&mut self, offer: &Offer) {
+    pub fn offer(&mut self, offer: Offer) {
         let known = store::open_to_read(&self.path).ok();
-        let tools = offer.servers.iter().map(|server| server.tools.len()).sum();
-        let comparison = Comparison::of_host(&self.session.host, tools);
+        let known = known.as_ref();
+        let comparison =
+            Comparison::of_host(&self.session.host, offer.servers.iter().map(|server| server.tools).sum());
+        self.credits_calls = comparison.defers() && !offer.is_direct;
         let started = self.session.started;
 
-        let resting = self.count(known.as_ref(), &offer.resting);
+        let resting = self.remembered(known, &offer.resting.join("\0"), || count(&offer.resting));
         let own = self.batch.change(started, "");
         own.resting += resting - self.resting.unwrap_or(0);
         if self.resting.replace(resting).is_none() {
@@ -61,26 +71,25 @@ impl Writer {
             own.deferring += i64::from(comparison.defers());
         }
 
-        for server in &offer.servers {
-            let loaded = self.count(known.as_ref(), &Comparison::AllLoaded.resting(server));
-            self.batch.servers.insert(server.name.clone(), (server.tools.len() as i64, loaded));
-            let baseline = if comparison.defers() {
-                self.count(known.as_ref(), &comparison.resting(server))
-            } else {
-                loaded
+        for source in offer.servers {
+            let server = LazyCell::new(&source.read);
+            let key = |figure: &str| format!("{figure}\0{}\0{}", source.name, source.fingerprint);
+            let mut tokens = |how: Comparison| {
+                self.remembered(known, &key(&format!("{how:?}")), || count(&how.resting(&server)))
             };
-            let definitions = server.tools.iter().filter(|_| comparison.defers());
-            let unloaded = definitions
-                .map(|tool| (tool.name.clone(), self.count(known.as_ref(), &[&tool.definition])))
-                .collect();
+            let loaded = tokens(Comparison::AllLoaded);
+            let baseline = if offer.is_direct { 0 } else { tokens(comparison) };
+            let tools = self.remembered(known, &key("tools"), || server.tools.len() as i64);
+            self.batch.servers.insert(source.name.clone(), (tools, loaded));
 
-            let change = self.batch.change(started, &server.name);
-            let account = self.accounts.entry(server.name.clone()).or_insert_with(|| {
-                change.sessions += 1;
-                Account::default()
-            });
-            change.baseline += baseline - std::mem::replace(&mut account.baseline, baseline);
-            account.unloaded = unloaded;
+            let before = self.accounts.remove(&source.name);
+            let change = self.batch.change(started, &source.name);
+            change.sessions += i64::from(before.is_none());
+            let (credited, called) =
+                before.map(|before| (before.baseline, before.called)).unwrap_or_default();
+            change.baseline += baseline - credited;
+            drop(server);
+            self.accounts.insert(source.name.clone(), Account { source, baseline, called });
         }
     }
 
@@ -92,13 +101,15 @@ impl Writer {
         for (server, tokens) in shares.iter().filter(|_| self.resting.is_some()) {
             self.batch.change(self.session.started, server).discovery += *tokens as i64;
         }
-        if event.kind == Kind::Call
+        if self.credits_calls
+            && event.kind == Kind::Call
             && event.outcome != Outcome::Refused
             && let Some(account) = self.accounts.get_mut(&event.server)
-            && let Some(tokens) = account.unloaded.remove(&event.tool)
             && account.called.insert(event.tool.clone())
+            && let Some(tool) = (account.source.read)().tools.iter().find(|tool| tool.name == event.tool)
         {
-            self.batch.change(self.session.started, &event.server).baseline += tokens;
+            self.batch.change(self.session.started, &event.server).baseline +=
+                TOKENIZER.count(&tool.definition) as i64;
         }
         if let Some(trace) = trace {
             trace.push(&event, &shares);
@@ -129,19 +140,19 @@ impl Writer {
         shares
     }
 
-    fn count(&mut self, known: Option<&Connection>, texts: &[impl AsRef<str>]) -> i64 {
-        let mut count = |text: &str| {
-            let digest: [u8; 32] = Sha256::digest(text).into();
-            let stored = known.and_then(|known| {
-                let mut select = known.prepare_cached("SELECT tokens FROM counts WHERE digest = ?").ok()?;
-                select.query_one([digest], |row| row.get(0)).ok()
-            });
-            stored.unwrap_or_else(|| {
-                *self.batch.counts.entry(digest).or_insert_with(|| TOKENIZER.count(text) as i64)
-            })
-        };
-        texts.iter().map(|text| count(text.as_ref())).sum()
+    /// A figure that this or an earlier session has worked out for `key`, or else `work_out`'s.
+    fn remembered(&mut self, known: Option<&Connection>, key: &str, work_out: impl FnOnce() -> i64) -> i64 {
+        let digest: [u8; 32] = Sha256::digest(key).into();
+        let stored = known.and_then(|known| {
+            let mut select = known.prepare_cached("SELECT tokens FROM counts WHERE digest = ?").ok()?;
+            select.query_one([digest], |row| row.get(0)).ok()
+        });
+        stored.unwrap_or_else(|| *self.batch.counts.entry(digest).or_insert_with(work_out))
     }
+}
+
+fn count(texts: &[String]) -> i64 {
+    texts.iter().map(|text| TOKENIZER.count(text) as i64).sum()
 }
 
 fn clipped(mut name: String) -> String {

@@ -6,7 +6,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use usher_ledger::report::{Filter, Range, Summary};
 use usher_ledger::{
-    Error, Event, Kind, Ledger, Offer, OfferedServer, OfferedTool, Outcome, Recorder, Tokenizer, Writer,
+    Error, Event, Kind, Ledger, Offer, OfferedServer, OfferedTool, Outcome, Recorder, ServerSource,
+    Tokenizer, Writer,
 };
 
 const DAY: Duration = Duration::from_secs(86_400);
@@ -26,7 +27,7 @@ fn tokens(text: &str) -> i64 {
 
 fn place() -> (tempfile::TempDir, PathBuf) {
     let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("home").join(usher_ledger::FILE_NAME);
+    let path = folder.path().join("home").join("ledger.db");
     (folder, path)
 }
 
@@ -36,7 +37,13 @@ fn offer() -> Offer {
         instructions: String::new(),
         tools: vec![OfferedTool { name: "open".into(), definition: DEFINITION.into() }],
     };
-    Offer { resting: vec![RESTING.into()], servers: vec![server("used"), server("idle")] }
+    let source = |name: &'static str| ServerSource {
+        name: name.into(),
+        tools: 1,
+        fingerprint: String::new(),
+        read: Box::new(move || server(name)),
+    };
+    Offer { resting: vec![RESTING.into()], is_direct: false, servers: vec![source("used"), source("idle")] }
 }
 
 fn call(millis: u64, outcome: Outcome) -> Event {
@@ -50,7 +57,7 @@ fn call(millis: u64, outcome: Outcome) -> Event {
 
 fn session(path: &Path, host: &str, started: SystemTime, events: impl IntoIterator<Item = Event>) -> Writer {
     let mut writer = Writer::new(path.to_owned(), host, started);
-    writer.offer(&offer());
+    writer.offer(offer());
     events.into_iter().for_each(|event| writer.record(event, None));
     writer
 }
@@ -66,7 +73,7 @@ fn savings_are_net_of_ushers_own_text() {
     let search = Event { shown: answer.into(), ..Event::new(Kind::Search, now(), Duration::ZERO) };
     let mut writer = session(&path, "zed", now(), [search, call(1, Outcome::Ok)]);
     writer.flush(PATIENCE).unwrap();
-    writer.offer(&offer());
+    writer.offer(offer());
     writer.flush(PATIENCE).unwrap();
 
     let summary = summary(&path, 1);
@@ -179,7 +186,7 @@ fn a_recorder_writes_what_is_left_when_it_closes() {
     let (_folder, path) = place();
     let recorder = Recorder::start(path.clone(), now(), None);
     recorder.set_host("zed");
-    recorder.offer(offer);
+    recorder.offer(|| Some(offer()));
     recorder.record(call(1, Outcome::Ok));
     recorder.close(PATIENCE);
     let host = summary(&path, 1).hosts.remove(0);

@@ -13,6 +13,7 @@ fn subject(name: &str) -> Subject {
     Subject {
         // The brackets around the empty definition make it 100.
         server: OfferedServer { name: name.into(), instructions: text(99), tools },
+        listed: String::new(),
         listing: text(2),
         browse: text(5),
         signatures: vec![text(30)],

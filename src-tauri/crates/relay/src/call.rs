@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use usher_catalog::{Decision, Entry};
 use usher_downstream::{Awake, Client, Failure, Manifest, Reply, Request, Server, Tool};
+use usher_ledger::{Kind, Outcome};
 use usher_wire::Object;
 use usher_wire::protocol::Era;
 
@@ -70,6 +71,8 @@ impl Relay {
         caller: &Arc<dyn Client>,
     ) -> Result<Target, String> {
         let entry = server.entry();
+        let mut note = self.note(Kind::Call, entry.name(), name);
+        note.event.outcome = Outcome::Refused;
         // A refused call starts nothing. The check that counts is in `call`.
         if entry.obstacle.is_some() || entry.rules.hides_any() {
             let cached = server.manifest();
@@ -78,16 +81,20 @@ impl Relay {
                 check(&entry, known.map_or(name, |tool| &tool.name))?;
             }
         }
-        let failed = |failure: Failure| explain(entry.name(), &failure);
-        let awake = server.wake(caller).await.map_err(failed)?;
+        note.event.outcome = Outcome::Cancelled;
+        let mut failed = |failure: Failure| {
+            note.event.outcome = Outcome::Failed;
+            explain(entry.name(), &failure)
+        };
+        let awake = server.wake(caller).await.map_err(&mut failed)?;
         if find_tool(&awake.manifest(), name).is_none() {
             Box::pin(awake.relist_tools()).await.map_err(failed)?;
         }
-        let offer = Offer { manifest: awake.manifest(), server, entry };
-        match position_of(&offer.manifest, name) {
-            Some(position) => Ok(Target { offer, awake, position }),
-            None => Err(no_such_tool(&offer, name)),
-        }
+        let offer = Offer { manifest: awake.manifest(), server, entry: Arc::clone(&entry) };
+        note.event.outcome = Outcome::Refused;
+        let position = position_of(&offer.manifest, name).ok_or_else(|| no_such_tool(&offer, name))?;
+        note.discard();
+        Ok(Target { offer, awake, position })
     }
 
     /// Checks the call against the rules as they stand now, and sends it once. `params` are the host's,
@@ -100,6 +107,9 @@ impl Relay {
         caller: &Arc<dyn Client>,
     ) -> Result<Reply, String> {
         let (server, tool) = (target.offer.entry.name(), target.tool());
+        let mut note = self.note(Kind::Call, server, &tool.name);
+        note.event.outcome = Outcome::Refused;
+        note.event.request_bytes = params.get("arguments").map_or(0, |arguments| arguments.as_str().len());
         let needs_approval = self.check_now(server, &tool.name)?;
         if access == Access::ReadOnly && !tool.read_only {
             return Err(format!(
@@ -110,7 +120,9 @@ impl Relay {
         if needs_approval {
             Box::pin(approval::ask(server, &tool.name, params.get("arguments"), caller)).await?;
             self.check_now(server, &tool.name)?;
+            note.restart_clock();
         }
+        note.event.outcome = Outcome::Cancelled;
         params.set("name", tool.name.as_str());
         let request = Request {
             method: "tools/call",
@@ -125,13 +137,23 @@ impl Relay {
         } else {
             target.awake.request(request).await
         };
+        note.event.outcome = Outcome::Failed;
         let mut reply = reply.map_err(|failure| explain(server, &failure))?;
+        note.event.outcome = Outcome::Error;
+        note.event.response_bytes = reply.outcome.as_ref().unwrap_or_else(|error| error).as_str().len();
         reply.outcome = match reply.outcome {
             Ok(result) if result.has("isError", "true") => Ok(self.without_secrets(result)),
-            outcome => outcome.map_err(|error| self.without_secrets(error)),
+            Ok(result) => {
+                note.event.outcome = Outcome::Ok;
+                Ok(result)
+            }
+            Err(error) => Err(self.without_secrets(error)),
         };
-        if let Ok(result) = &reply.outcome {
+        if let Ok(result) = &mut reply.outcome {
             self.links.remember(server, result);
+            if let Some(budget) = target.offer.entry.server.result_budget_tokens {
+                self.results.fit_to_budget(result, budget);
+            }
         }
         Ok(reply)
     }

@@ -1,6 +1,7 @@
 //! `list_capabilities`, and what the agent is told about servers that are not ready.
 
 use usher_downstream::{Server, Status};
+use usher_ledger::Kind;
 use usher_wire::Raw;
 
 use crate::answer::{self, clip, indented};
@@ -12,11 +13,15 @@ const LISTED_FAILURE: usize = 600;
 
 impl Relay {
     pub(crate) async fn list_capabilities(&self) -> Raw {
+        let note = self.note(Kind::List, "", "");
         self.indexing_settled().await;
         let servers = self.pool.servers();
         let lines: Vec<_> = servers.iter().map(|server| describe(server)).collect();
         let list = if lines.is_empty() { self.how_to_add() } else { lines.join("\n") };
-        answer::text(&format!("{list}{}", self.catalog_problems()))
+        let text = format!("{list}{}", self.catalog_problems());
+        let result = answer::text(&text);
+        note.answered(Ok(text));
+        result
     }
 
     pub(crate) fn how_to_add(&self) -> String {
@@ -33,7 +38,7 @@ impl Relay {
     }
 }
 
-fn describe(server: &Server) -> String {
+pub(crate) fn describe(server: &Server) -> String {
     let entry = server.entry();
     let mut text = format!("{}: {}", entry.name(), summary(server)).trim_end_matches(": ").to_owned();
     if Offer::is_shown(&entry) {

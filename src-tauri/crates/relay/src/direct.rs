@@ -55,6 +55,10 @@ impl DirectTools {
                 |why: &_| tracing::warn!("{}/{} is not listed: {why}", offer.entry.name(), tool.name);
             let mut definition =
                 tool.portable(era).inspect_err(skipped).ok()?.into_owned().with("name", name);
+            if offer.entry.server.result_budget_tokens.is_some() {
+                // A preview has no structured content, and hosts refuse that where a schema promises it.
+                definition.remove("outputSchema");
+            }
             if self.mode == Mode::Meta {
                 // Tasks and apps are offered only in direct mode, and a pin is meant to be always loaded.
                 let mut meta = definition.object("_meta").with("anthropic/alwaysLoad", Raw::of(&true));

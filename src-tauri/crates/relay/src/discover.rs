@@ -4,66 +4,38 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use usher_downstream::{Client, Server};
-use usher_search::{Index, Tool, render};
+use usher_ledger::{Event, Kind, Outcome};
+use usher_search::render;
 use usher_wire::Raw;
 
 use crate::answer::{self, clip, did_you_mean, explain, indented};
 use crate::call::find_tool;
 use crate::capabilities::why_not_ready;
 use crate::envelope::{self, Address};
-use crate::greeting::{NAMES_LIMIT, summary};
+use crate::greeting::NAMES_LIMIT;
 use crate::relay::{Offer, Relay};
 
 /// How long a question about one server waits for that server's first start.
 const FIRST_START: Duration = Duration::from_secs(20);
 const LISTED_NAMES: usize = 300;
 
-/// Every tool that this session may see, and their index.
-pub(crate) struct Searchable {
-    servers: Vec<(Offer, String)>,
-    /// For each indexed tool, its server's position and its own in that server's manifest.
-    tools: Vec<(usize, usize)>,
-    index: Index,
-}
-
-impl Searchable {
-    fn build(offers: Vec<Offer>) -> Self {
-        let servers: Vec<_> =
-            offers.into_iter().map(|offer| (offer.clone(), summary(&offer.server))).collect();
-        let mut tools = Vec::new();
-        for (server, (offer, _)) in servers.iter().enumerate() {
-            let shown = offer
-                .manifest
-                .tools
-                .iter()
-                .enumerate()
-                .filter(|(_, tool)| offer.entry.rules.shows(&tool.name));
-            tools.extend(shown.map(|(tool, _)| (server, tool)));
-        }
-        let index = Index::build(&tools.iter().map(|place| tool_at(&servers, *place)).collect::<Vec<_>>());
-        Self { servers, tools, index }
-    }
-
-    fn search(&self, query: &str, capability: Option<&str>) -> Vec<(Tool<'_>, f32)> {
-        let hits = self.index.search(query, capability).into_iter();
-        hits.map(|hit| (tool_at(&self.servers, self.tools[hit.tool]), hit.score)).collect()
-    }
-}
-
-fn tool_at(servers: &[(Offer, String)], (server, tool): (usize, usize)) -> Tool<'_> {
-    let (offer, summary) = &servers[server];
-    offer.manifest.tools[tool].searchable(offer.entry.name(), summary)
-}
-
 impl Relay {
     pub(crate) async fn discover_tools(&self, arguments: &Raw, caller: &Arc<dyn Client>) -> Raw {
-        match self.discover(arguments, caller).await {
-            Ok(found) => answer::text(&found),
-            Err(why) => answer::refusal(&why),
-        }
+        let mut note = self.note(Kind::Browse, "", "");
+        note.event.request_bytes = arguments.as_str().len();
+        let found = self.discover(arguments, caller, &mut note.event).await;
+        let result = found.as_deref().map_or_else(|why| answer::refusal(why), answer::text);
+        note.answered(found);
+        result
     }
 
-    async fn discover(&self, arguments: &Raw, caller: &Arc<dyn Client>) -> Result<String, String> {
+    /// Fills in `event` with what was asked for.
+    async fn discover(
+        &self,
+        arguments: &Raw,
+        caller: &Arc<dyn Client>,
+        event: &mut Event,
+    ) -> Result<String, String> {
         let mut members = envelope::members(arguments)?;
         let Address { capability, tool } =
             Address::take(&mut members, |name| self.pool.find(name).is_some())?;
@@ -72,17 +44,19 @@ impl Relay {
         let Some(capability) = capability else {
             self.indexing_settled().await;
             return Ok(match tool.or(query) {
-                Some(query) => self.search(&query, None),
+                Some(query) => self.search(&query, None, event).await,
                 None => format!(
                     "Give a query, or one of the capabilities to browse.\n{}",
                     self.capability_names()
                 ),
             });
         };
-        let offer = self.indexed(self.server_named(&capability)?, caller).await?;
+        let server = self.server_named(&capability)?;
+        server.entry().name().clone_into(&mut event.server);
+        let offer = self.indexed(server, caller).await?;
         match (tool, query) {
-            (Some(tool), _) => one_tool(&offer, &tool),
-            (None, Some(query)) => Ok(self.search(&query, Some(&offer))),
+            (Some(tool), _) => one_tool(&offer, &tool).inspect(|_| event.tool = tool),
+            (None, Some(query)) => Ok(self.search(&query, Some(&offer), event).await),
             (None, None) => Ok(browse(&offer)),
         }
     }
@@ -106,10 +80,13 @@ impl Relay {
         }
     }
 
-    fn search(&self, query: &str, within: Option<&Offer>) -> String {
-        let searchable =
-            self.searchable.get(self.pool.generation(), |_| Searchable::build(self.offers(|_, _| true)));
+    async fn search(&self, query: &str, within: Option<&Offer>, event: &mut Event) -> String {
+        let searchable = self.searchable().await;
         let hits = searchable.search(query, within.map(|offer| offer.entry.name()));
+        event.kind = Kind::Search;
+        if hits.is_empty() {
+            event.outcome = Outcome::Empty;
+        }
         let found = match (hits.first(), within) {
             (Some((best, _)), _) => {
                 let best = self.pool.find(best.capability).map(|server| notes(&server)).unwrap_or_default();
@@ -117,7 +94,8 @@ impl Relay {
             }
             (None, Some(offer)) => format!("No tool fits that. These are all there are:\n{}", browse(offer)),
             (None, None) => format!(
-                "No tool fits that. Try other words, or browse one capability.\n{}",
+                "No tool fits that. Try other words{}, or browse one capability.\n{}",
+                if query.is_ascii() { "" } else { " (most tools are described in English)" },
                 self.capability_names()
             ),
         };
@@ -157,7 +135,7 @@ fn notes(server: &Server) -> String {
     written.into_iter().chain(obstacle).collect()
 }
 
-fn browse(offer: &Offer) -> String {
+pub(crate) fn browse(offer: &Offer) -> String {
     let name = offer.entry.name();
     let tools: Vec<_> = offer.tools().map(|tool| tool.searchable(name, "")).collect();
     let list = if tools.is_empty() {

@@ -4,6 +4,7 @@
 //! one policy check before a call. [`serve`] speaks MCP to a host on its behalf, in either era. The
 //! command line uses a [`Relay`] with no host.
 
+mod accounts;
 mod answer;
 mod approval;
 mod call;
@@ -17,7 +18,9 @@ mod names;
 mod prompts;
 mod relay;
 mod resources;
+mod results;
 mod route;
+mod searchable;
 mod session;
 mod tasks;
 

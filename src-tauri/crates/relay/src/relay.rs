@@ -5,16 +5,18 @@ use std::time::Duration;
 
 use usher_catalog::{Catalog, Entry, Obstacle};
 use usher_downstream::{BuiltIn, Client, Manifest, Outline, Pool, Request, Runtime, Server};
+use usher_ledger::Recorder;
 use usher_wire::protocol::Era;
 use usher_wire::{Object, Outcome, Raw, code, error};
 
 use crate::answer::{did_you_mean, explain};
 use crate::call::Access;
 use crate::direct::DirectTools;
-use crate::discover::Searchable;
 use crate::memo::Memo;
 use crate::prompts::Prompts;
 use crate::resources::{Links, Resources};
+use crate::results::Results;
+use crate::searchable::{Model, Searchable};
 
 /// How long after its start an answer waits for a server's first indexing. In direct mode an early
 /// list is an incomplete one, and some hosts never ask again; the least patient gives up at 10 s.
@@ -38,6 +40,9 @@ pub struct Relay {
     pub(crate) prompts: Memo<Prompts>,
     pub(crate) resources: Memo<Resources>,
     pub(crate) links: Links,
+    pub(crate) model: Arc<Model>,
+    pub(crate) results: Arc<Results>,
+    pub(crate) recorder: Option<Recorder>,
 }
 
 /// A server whose manifest may be shown.
@@ -63,8 +68,15 @@ impl Relay {
     /// Reads the catalog and the cached outlines. Starts nothing.
     pub fn new(runtime: Arc<Runtime>, mode: Mode) -> Self {
         let catalog = Catalog::load(&runtime.context);
-        let built_ins: Vec<Arc<dyn BuiltIn>> = Vec::new();
+        Self::over(runtime, catalog, mode)
+    }
+
+    /// A relay for servers that need not be in any file.
+    pub fn over(runtime: Arc<Runtime>, catalog: Catalog, mode: Mode) -> Self {
+        let results = Arc::new(Results::new(mode));
+        let built_ins: Vec<Arc<dyn BuiltIn>> = vec![results.clone()];
         Self {
+            model: Model::new(&runtime.context),
             pool: Pool::with_built_ins(runtime, catalog, built_ins),
             mode,
             searchable: Memo::default(),
@@ -72,6 +84,8 @@ impl Relay {
             prompts: Memo::default(),
             resources: Memo::default(),
             links: Links::default(),
+            results,
+            recorder: None,
         }
     }
 

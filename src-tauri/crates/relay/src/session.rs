@@ -1,5 +1,6 @@
 //! Speaks MCP to one host, in either era.
 
+mod accounts;
 mod caller;
 mod dispatch;
 mod host;
@@ -75,7 +76,7 @@ pub async fn serve(
             let _ = timeout(DRAIN, writer).await;
         }
     };
-    tokio::join!(flushed, runtime.shut_down());
+    tokio::join!(flushed, runtime.shut_down(), session.close_accounts());
 }
 
 impl Session {
@@ -164,6 +165,7 @@ impl Session {
 
     fn begin(&self) {
         if !self.has_begun.swap(true, Ordering::Relaxed) {
+            self.name_host();
             self.index_missing(false);
         }
     }

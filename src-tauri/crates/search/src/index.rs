@@ -1,6 +1,6 @@
 //! The ranking of tools.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 use usher_encoder::{Encoder, Vector};
@@ -49,7 +49,7 @@ pub struct Index {
     names: Vec<Names>,
     /// The length of each run of tools from one capability.
     group_sizes: Vec<usize>,
-    meaning: Option<Meaning>,
+    meaning: OnceLock<Meaning>,
 }
 
 impl Index {
@@ -75,21 +75,26 @@ impl Index {
             }
         });
         let group_sizes = tools.chunk_by(|a, b| a.capability == b.capability).map(<[_]>::len).collect();
-        Self { ranker: Ranker::build(FIELDS, documents), names: names.collect(), group_sizes, meaning: None }
+        Self {
+            ranker: Ranker::build(FIELDS, documents),
+            names: names.collect(),
+            group_sizes,
+            meaning: OnceLock::new(),
+        }
     }
 
     /// Ranks by meaning too from now on. `vectors` has one for each tool, from a [`crate::VectorCache`].
-    pub fn add_meaning(&mut self, encoder: Arc<Encoder>, vectors: Vec<Vector>) {
+    pub fn add_meaning(&self, encoder: Arc<Encoder>, vectors: Vec<Vector>) {
         assert_eq!(vectors.len(), self.names.len());
-        self.meaning = Some(Meaning::new(encoder, vectors, &self.group_sizes));
+        self.meaning.get_or_init(|| Meaning::new(encoder, vectors, &self.group_sizes));
     }
 
     /// The best few tools for `query`, within `capability` if one is given. Empty when nothing fits.
     pub fn search(&self, query: &str, capability: Option<&str>) -> Vec<Hit> {
         let query = &query[..query.floor_char_boundary(MAX_QUERY_BYTES)];
-        let is_word = |word: &str| self.meaning.as_ref().is_some_and(|meaning| meaning.encoder.knows(word));
+        let is_word = |word: &str| self.meaning.get().is_some_and(|meaning| meaning.encoder.knows(word));
         let mut words = self.ranker.rank(query, is_word);
-        let nearness = self.meaning.as_ref().and_then(|meaning| meaning.nearness(&words.respell(query)));
+        let nearness = self.meaning.get().and_then(|meaning| meaning.nearness(&words.respell(query)));
         if nearness.is_none() {
             self.lift_by_capability(&mut words.scores);
         }

@@ -57,15 +57,6 @@ impl VectorCache {
         Self { folder }
     }
 
-    /// How many of `tools` have no vector yet.
-    pub fn missing(&self, tools: &[Tool]) -> usize {
-        let missing = |group: &[Tool]| {
-            let stored = self.read(group[0].capability);
-            group.iter().filter(|tool| !stored.contains_key(&key_of(tool))).count()
-        };
-        tools.chunk_by(|a, b| a.capability == b.capability).map(missing).sum()
-    }
-
     /// A vector for each of `tools`. Those not yet stored are computed, on up to `threads` threads.
     pub fn vectors(&self, encoder: &Encoder, tools: &[Tool], threads: usize) -> Result<Vec<Vector>, Error> {
         let mut vectors = Vec::with_capacity(tools.len());

@@ -1,10 +1,13 @@
 use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use clap::{Args, ValueEnum};
 use usher_downstream::Runtime;
+use usher_ledger::{Recorder, trace};
 use usher_relay::{Mode, Relay};
 
 use crate::{signals, terminal};
@@ -14,6 +17,9 @@ pub struct Serve {
     /// Which tools the host is shown
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     mode: ModeChoice,
+    /// Record each search and call in this file, for `usher profile --trace`
+    #[arg(long, value_name = "FILE")]
+    trace_out: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -36,7 +42,11 @@ impl Serve {
             ModeChoice::Meta => Mode::Meta,
             ModeChoice::Direct => Mode::Direct,
         };
-        let relay = Relay::new(Arc::clone(runtime), mode);
+        let trace = self.trace_out.map(|path| {
+            trace::Output::create(&path).with_context(|| format!("cannot write the trace {}", path.display()))
+        });
+        let recorder = Recorder::start(runtime.context.home.ledger(), SystemTime::now(), trace.transpose()?);
+        let relay = Relay::new(Arc::clone(runtime), mode).recording(recorder);
         // Hosts show a server's stderr where users look for why it has no tools.
         relay
             .pool()

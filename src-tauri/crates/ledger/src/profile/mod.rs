@@ -15,6 +15,8 @@ const OTHER_HITS: usize = 4;
 #[derive(Debug, Clone, Default)]
 pub struct Subject {
     pub server: OfferedServer,
+    /// Its tools as it lists them, with the annotations and output schemas that models are not sent.
+    pub listed: String,
     /// Its part of `list_capabilities`.
     pub listing: String,
     /// The answer to browsing it.
@@ -32,6 +34,8 @@ pub struct ServerCost {
     pub tools: usize,
     /// Its definitions and instructions, all loaded.
     pub tokens: u64,
+    /// The same, with all that it lists beyond what a model is sent.
+    pub tokens_as_listed: u64,
     /// What Usher would show if the agent read everything about it.
     pub tokens_through_usher: u64,
 }
@@ -86,6 +90,7 @@ impl Profile {
                 name: subject.server.name.clone(),
                 tools: subject.server.tools.len(),
                 tokens: without(Comparison::AllLoaded, subject),
+                tokens_as_listed: count(&subject.listed) + count(&subject.server.instructions),
                 tokens_through_usher: asked.chain([&subject.listing, &subject.browse]).map(count).sum(),
             }
         };

@@ -92,7 +92,7 @@ impl Drop for Listening {
 }
 
 impl Session {
-    pub(super) async fn serve_list(&self, list: List, era: Era) -> Object {
+    pub(super) async fn serve_list(self: &Arc<Self>, list: List, era: Era) -> Object {
         let items = if list == List::Tools {
             self.relay.list_tools(era).await
         } else {
@@ -100,6 +100,9 @@ impl Session {
             self.current(list, era)
         };
         self.served.lock().insert(list, items.clone());
+        if list == List::Tools {
+            self.note_offer();
+        }
         Object::new().with(if list == List::Templates { "resourceTemplates" } else { list.topic() }, items)
     }
 
@@ -114,7 +117,7 @@ impl Session {
 
     /// Announces a list only when it really differs, since some hosts then drop their approvals and
     /// all lose their prompt cache.
-    pub(super) async fn announce_changes(&self) {
+    pub(super) async fn announce_changes(self: &Arc<Self>) {
         let mut changes = self.relay.pool.changes();
         while changes.changed().await.is_ok() {
             tokio::time::sleep(BURST).await;
@@ -127,6 +130,7 @@ impl Session {
                     topics.push(list.topic());
                 }
             }
+            self.note_offer();
             topics.into_iter().for_each(|topic| self.host.list_changed(topic));
         }
     }

@@ -1,0 +1,127 @@
+//! The index of the tools that a session may see, and the model that adds meaning to it.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+use usher_catalog::Context;
+use usher_search::encoder::{self, Encoder};
+use usher_search::{Index, Tool, VectorCache};
+
+use crate::greeting::summary;
+use crate::relay::{Offer, Relay};
+
+/// How long searches wait for vectors that are not cached yet. After that they go by words until
+/// the vectors are ready.
+const VECTOR_PATIENCE: Duration = Duration::from_secs(3);
+/// Vectors computed during a session leave the other cores to the user.
+const BACKGROUND_THREADS: usize = 1;
+
+/// Loaded by the first search, and kept.
+pub(crate) struct Model {
+    folder: PathBuf,
+    cache: VectorCache,
+    /// Held while vectors are computed, so that a newer index finds an older one's in the cache.
+    encoder: Mutex<Option<Arc<Encoder>>>,
+}
+
+impl Model {
+    pub fn new(context: &Context) -> Arc<Self> {
+        let cache = VectorCache::new(context.home.cache().join("vectors"));
+        Arc::new(Self { folder: context.model_folder(), cache, encoder: Mutex::default() })
+    }
+
+    /// Blocks. Does nothing for an index that was replaced while this waited its turn.
+    fn add_meaning(&self, searchable: &Weak<Searchable>, threads: usize) -> Result<(), encoder::Error> {
+        let mut slot = self.encoder.lock();
+        let Some(searchable) = searchable.upgrade() else { return Ok(()) };
+        let encoder = slot.take().map_or_else(|| Encoder::load(&self.folder).map(Arc::new), Ok)?;
+        *slot = Some(Arc::clone(&encoder));
+        let vectors =
+            self.cache.vectors(&encoder, &tools_of(&searchable.servers, &searchable.places), threads)?;
+        searchable.index.add_meaning(encoder, vectors);
+        Ok(())
+    }
+}
+
+pub(crate) struct Searchable {
+    /// Each with its summary.
+    servers: Vec<(Offer, String)>,
+    /// For each indexed tool, its server's position and its own in that server's manifest.
+    places: Vec<(usize, usize)>,
+    index: Index,
+    /// Once the model is at work: until when to wait for it, and a channel that closes when it is done.
+    meaning: OnceLock<(Instant, watch::Receiver<()>)>,
+}
+
+impl Searchable {
+    fn build(offers: Vec<Offer>) -> Self {
+        let servers: Vec<_> =
+            offers.into_iter().map(|offer| (offer.clone(), summary(&offer.server))).collect();
+        let mut places = Vec::new();
+        for (server, (offer, _)) in servers.iter().enumerate() {
+            let tools = offer.manifest.tools.iter().enumerate();
+            places.extend(
+                tools.filter(|(_, tool)| offer.entry.rules.shows(&tool.name)).map(|(tool, _)| (server, tool)),
+            );
+        }
+        Self { index: Index::build(&tools_of(&servers, &places)), servers, places, meaning: OnceLock::new() }
+    }
+
+    pub fn search(&self, query: &str, capability: Option<&str>) -> Vec<(Tool<'_>, f32)> {
+        let hits = self.index.search(query, capability).into_iter();
+        hits.map(|hit| (tool_at(&self.servers, self.places[hit.tool]), hit.score)).collect()
+    }
+}
+
+fn tools_of<'a>(servers: &'a [(Offer, String)], places: &[(usize, usize)]) -> Vec<Tool<'a>> {
+    places.iter().map(|place| tool_at(servers, *place)).collect()
+}
+
+fn tool_at(servers: &[(Offer, String)], (server, tool): (usize, usize)) -> Tool<'_> {
+    let (offer, summary) = &servers[server];
+    offer.manifest.tools[tool].searchable(offer.entry.name(), summary)
+}
+
+impl Relay {
+    fn current_index(&self) -> Arc<Searchable> {
+        self.searchable.get(self.pool.generation(), |_| Searchable::build(self.offers(|_, _| true)))
+    }
+
+    /// The index, ranking by meaning too if there is a model, even one fetched during the session.
+    pub(crate) async fn searchable(&self) -> Arc<Searchable> {
+        let searchable = self.current_index();
+        if searchable.meaning.get().is_some() || encoder::is_installed(&self.model.folder) {
+            let (deadline, done) = searchable.meaning.get_or_init(|| {
+                let (working, done) = watch::channel(());
+                let (model, searchable) = (Arc::clone(&self.model), Arc::downgrade(&searchable));
+                tokio::task::spawn_blocking(move || {
+                    if let Err(error) = model.add_meaning(&searchable, BACKGROUND_THREADS) {
+                        tracing::warn!("searching by words alone: {error}");
+                    }
+                    drop(working);
+                });
+                (Instant::now() + VECTOR_PATIENCE, done)
+            });
+            if done.has_changed().is_ok() {
+                let _ = timeout_at(*deadline, done.clone().changed()).await;
+            }
+        }
+        searchable
+    }
+
+    /// Computes and caches the vectors of all indexed tools, on every core. Says whether there is a model.
+    pub async fn prepare_search(&self) -> Result<bool, encoder::Error> {
+        if !encoder::is_installed(&self.model.folder) {
+            return Ok(false);
+        }
+        let (model, searchable) = (Arc::clone(&self.model), self.current_index());
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        let work =
+            tokio::task::spawn_blocking(move || model.add_meaning(&Arc::downgrade(&searchable), threads));
+        work.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic())).map(|()| true)
+    }
+}

@@ -1,0 +1,37 @@
+//! Opens and closes a session's account in the ledger.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use usher_downstream::Client;
+
+use super::Session;
+use super::subscriptions::List;
+
+/// Hosts kill a relay that is slow to exit, and a locked ledger is not worth that.
+const CLOSING_TIME: Duration = Duration::from_secs(2);
+
+impl Session {
+    pub(super) fn name_host(&self) {
+        let Some(recorder) = &self.relay.recorder else { return };
+        let client = self.host.identity().info.object().unwrap_or_default();
+        let client = client.text("name").unwrap_or_default();
+        recorder.set_host(self.relay.pool.runtime().context.host.as_deref().unwrap_or(&client));
+    }
+
+    /// A host that never took the tool list, such as a health check, saved nothing.
+    pub(super) fn note_offer(self: &Arc<Self>) {
+        if let Some(recorder) = &self.relay.recorder
+            && self.served.lock().contains_key(&List::Tools)
+        {
+            let session = Arc::downgrade(self);
+            recorder.offer(move || session.upgrade().map(|session| session.relay.ledger_offer()));
+        }
+    }
+
+    pub(super) async fn close_accounts(self: &Arc<Self>) {
+        let session = Arc::clone(self);
+        let close = move || session.relay.recorder.iter().for_each(|recorder| recorder.close(CLOSING_TIME));
+        let _ = tokio::task::spawn_blocking(close).await;
+    }
+}
