@@ -1,0 +1,82 @@
+//! The commands, as a person types them.
+
+use serde_json::json;
+use usher_tests::{Sandbox, assert_has, binary, mock};
+
+#[test]
+fn add_index_search_call_and_remove() {
+    let sandbox = Sandbox::new();
+    let program = binary("mock-server");
+    assert_has!(sandbox.usher(&["list"]).ok(), "usher add");
+    sandbox.usher(&["add", "demo", "--yes", "-e", "A=b=c", "--deny", "delete_*,crash", "--", program.to_str().unwrap(), "--page", "5"]).ok();
+    assert_has!(sandbox.usher(&["list"]).ok(), "demo  not indexed");
+    assert_has!(sandbox.usher(&["index"]).ok(), "demo: 21 tools");
+    sandbox.usher(&["pause", "demo"]).ok();
+    let listed = &sandbox.usher(&["list", "--json"]).json()[0];
+    for (field, value) in [("enabled", json!(true)), ("paused", json!(true)), ("args", json!(["--page", "5"])), ("env", json!({"A": "b=c"})), ("only", json!([])), ("deny", json!(["delete_*", "crash"]))] {
+        assert_eq!(listed[field], value, "{field}");
+    }
+    sandbox.usher(&["resume", "demo"]).ok();
+    assert!(sandbox.usher(&["search", "draw", "an", "image"]).ok().starts_with("demo/picture("));
+    assert_eq!(sandbox.usher(&["call", "demo", "echo", r#"{"text":"hi"}"#]).ok(), "hi\n");
+    assert_eq!(sandbox.usher(&["call", "demo", "picture", r#"{"n":3}"#, "--json"]).json()["content"][0]["data"], "AAA");
+    sandbox.usher(&["remove", "DEMO", "--yes"]).ok();
+    assert_eq!(sandbox.usher(&["list", "--json"]).json(), json!([]));
+}
+
+#[test]
+fn edits_are_shown_first_and_keep_the_rest_of_the_file() {
+    let sandbox = Sandbox::new();
+    let written = "\u{feff}// my servers\r\n{\r\n\tcapabilities: [\r\n\t\t{ name: 'old', command: 'x' }, // keep me\r\n\t],\r\n}\r\n";
+    sandbox.write(sandbox.catalog(), written);
+    assert_has!(sandbox.usher(&["add", "new", "--dry-run", "https://example.com/mcp"]).ok(), "+\t\t\t\"url\": \"https://example.com/mcp\"");
+    assert_has!(sandbox.usher(&["add", "new", "program"]).failed(), "--yes");
+    assert_eq!(sandbox.read(sandbox.catalog()), written);
+    sandbox.usher(&["add", "new", "-y", "program"]).ok();
+    assert_has!(sandbox.read(sandbox.catalog()), "// my servers\r\n", "// keep me\r\n", "\"program\"");
+    sandbox.usher(&["remove", "new", "-y"]).ok();
+    assert_eq!(sandbox.read(sandbox.catalog()), written);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_edit_goes_through_a_symlink_and_keeps_the_mode() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let sandbox = Sandbox::new();
+    let target = sandbox.write("dotfiles/catalog.json", "{}");
+    std::fs::set_permissions(&target, std::fs::Permissions::from_mode(0o640)).unwrap();
+    std::fs::create_dir(sandbox.usher_home()).unwrap();
+    symlink("../dotfiles/catalog.json", sandbox.catalog()).unwrap();
+    sandbox.usher(&["add", "new", "-y", "program"]).ok();
+    assert!(sandbox.catalog().is_symlink() && sandbox.read(&target).contains("program"));
+    assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn mistakes_exit_with_1_and_say_what_to_do() {
+    let sandbox = Sandbox::with([mock("demo", &[])]);
+    for (args, advice) in [
+        (&["add", "Demo", "-y", "program"][..], "already has a server"),
+        (&["remove", "other", "-y"], "usher list"),
+        (&["pause", "other"], "usher list"),
+        (&["index", "other"], "usher list"),
+        (&["call", "demo", "echo", "{text}"], "not valid JSON"),
+        (&["call", "demo", "fail", r#"{"text":"no luck"}"#], "no luck"),
+        (&["list", "--config", "absent.json"], "absent.json does not exist"),
+        (&["lsit"], "list"),
+    ] {
+        assert_has!(sandbox.usher(args).failed(), advice);
+    }
+    sandbox.write(sandbox.catalog(), "{\n  capabilities: [,]\n}");
+    for args in [&["list"][..], &["index"], &["add", "new", "-y", "program"]] {
+        assert_has!(sandbox.usher(args).failed(), "orchestrator.config.json:2:18");
+    }
+}
+
+#[test]
+fn a_servers_words_cannot_drive_the_terminal() {
+    let sandbox = Sandbox::with([mock("demo", &["--die", "\u{1b}]0;owned\u{7}"])]);
+    let printed = sandbox.usher(&["index"]).failed();
+    assert!(printed.contains("owned") && !printed.contains(['\u{1b}', '\u{7}']), "{printed:?}");
+}

@@ -1,0 +1,138 @@
+//! Hosts and servers of either era, in all four pairings.
+
+use serde_json::json;
+use usher_tests::{Era, Host, Sandbox, assert_has, eventually, mock, text_of};
+
+use crate::{whoami, with};
+
+fn in_each_pairing(test: impl Fn(&Sandbox, &mut Host, Era)) {
+    for host_era in [Era::Legacy, Era::Modern] {
+        for (server_era, flags) in [(Era::Legacy, &[][..]), (Era::Modern, &["--modern"][..])] {
+            println!("a {host_era:?} host and a {server_era:?} server");
+            let sandbox = Sandbox::with([mock("mock", flags)]);
+            test(&sandbox, &mut sandbox.serve_as(host_era, &[]), server_era);
+        }
+    }
+}
+
+#[test]
+fn a_call_is_in_each_sides_own_era() {
+    in_each_pairing(|_, host, server_era| {
+        let response = host.route("mock", "mirror", json!({}));
+        assert_eq!(text_of(&response).contains("protocolVersion"), server_era == Era::Modern);
+        assert!(host.era == Era::Legacy || response["result"]["resultType"] == "complete");
+    });
+}
+
+#[test]
+fn elicitation_sampling_and_roots_reach_the_host() {
+    in_each_pairing(|sandbox, host, server_era| {
+        let answers = host.text("mock", "ask", json!({"text": "elicitation/create sampling/createMessage roots/list"}));
+        assert_has!(answers, "Oslo", "sampled", "file:///workspace");
+        assert_eq!(host.questions.len(), 3);
+        assert_eq!(host.questions[0]["params"]["message"], "Which city?");
+        // A modern server asks by ending the call; a legacy one must see it only once.
+        assert_eq!(sandbox.events("mock", "ask").len(), if server_era == Era::Modern { 2 } else { 1 });
+    });
+}
+
+#[test]
+fn a_tool_added_later_is_found() {
+    in_each_pairing(|_, host, _| {
+        host.text("mock", "echo", json!({}));
+        host.text("mock", "sprout", json!({"text": "latecomer"}));
+        eventually("it is found", || host.discover(json!({"query": "latecomer"})).contains("mock/latecomer"));
+        host.text("mock", "sprout", json!({"text": "unannounced", "n": 1}));
+        assert_eq!(host.text("mock", "unannounced", json!({})), "called unannounced");
+    });
+}
+
+#[test]
+fn logs_are_passed_at_the_level_that_the_host_chose() {
+    in_each_pairing(|_, host, server_era| {
+        let mut params = Host::routed("mock", "log", json!({"text": "note"}));
+        if host.era == Era::Legacy {
+            host.result("logging/setLevel", json!({"level": "warning"}));
+        } else {
+            host.result("tools/call", params.clone());
+            assert!(host.notifications.is_empty(), "a modern host that named no level gets no logs");
+            params["_meta"] = json!({"io.modelcontextprotocol/logLevel": "warning"});
+        }
+        host.result("tools/call", params);
+        let logs: Vec<_> = host.notifications.iter().filter(|sent| sent["method"] == "notifications/message").collect();
+        assert_eq!(Vec::from_iter(logs.iter().map(|log| &log["params"])), [&json!({"level": "error", "data": "note"})]);
+        assert!(server_era == Era::Modern || whoami(host, "mock")["logLevel"] == "warning");
+    });
+}
+
+#[test]
+fn roots_asked_for_at_start_are_in_place_before_the_first_call() {
+    for era in [Era::Legacy, Era::Modern] {
+        let sandbox = Sandbox::with([mock("mock", &["--early-roots"])]);
+        sandbox.usher(&["index"]).ok();
+        assert_eq!(whoami(&mut sandbox.serve_as(era, &[]), "mock")["roots"][0]["uri"], "file:///workspace");
+    }
+}
+
+#[test]
+fn changed_roots_reach_a_running_server() {
+    let sandbox = Sandbox::with([mock("mock", &["--early-roots"])]);
+    let mut host = sandbox.serve();
+    whoami(&mut host, "mock");
+    host.answers.insert("roots/list".into(), json!({"roots": [{"uri": "file:///other"}]}));
+    host.notify("notifications/roots/list_changed", json!({}));
+    eventually("the server has them", || whoami(&mut host, "mock")["roots"][0]["uri"] == "file:///other");
+}
+
+#[test]
+fn a_server_is_told_only_what_the_host_can_do() {
+    let sandbox = Sandbox::with([mock("mock", &[])]);
+    let mut host = sandbox.launch(Era::Legacy, &[]);
+    host.capabilities = json!({"roots": {}, "tasks": {"list": {}}, "extensions": {"io.modelcontextprotocol/ui": {}}});
+    host.open();
+    assert_eq!(whoami(&mut host, "mock")["client"]["capabilities"], json!({"roots": {}}));
+    assert_has!(host.text("mock", "ask", json!({"text": "sampling/createMessage"})), "-32601");
+    assert!(host.questions.is_empty());
+}
+
+#[test]
+fn a_parked_call_continues_once_and_asks_again_for_a_missing_answer() {
+    let sandbox = Sandbox::with([mock("mock", &[])]);
+    let mut host = sandbox.serve_as(Era::Modern, &[]);
+    let params = Host::routed("mock", "ask", json!({"text": "elicitation/create"}));
+    let first = host.request_once("tools/call", params.clone());
+    let unanswered = with(params.clone(), json!({"requestState": first["result"]["requestState"]}));
+    let second = host.request_once("tools/call", unanswered);
+    assert_eq!(second["result"]["inputRequests"], first["result"]["inputRequests"]);
+    let retry = host.retry(&params, &second);
+    assert_has!(text_of(&host.request_once("tools/call", retry.clone())), "Oslo");
+    assert_eq!(host.request_once("tools/call", retry)["error"]["code"], -32602);
+    assert_eq!(sandbox.events("mock", "ask").len(), 1);
+}
+
+#[test]
+fn each_legacy_version_is_answered_in_kind() {
+    let sandbox = Sandbox::with([mock("mock", &[])]);
+    for (asked, agreed) in [("2024-11-05", "2024-11-05"), ("2025-03-26", "2025-03-26"), ("2025-06-18", "2025-06-18"), ("1999-01-01", "2025-11-25")] {
+        let mut host = sandbox.launch(Era::Legacy, &[]);
+        let hello = host.result("initialize", json!({"protocolVersion": asked, "capabilities": {}}));
+        assert_eq!(hello["protocolVersion"], agreed);
+        assert_eq!(whoami(&mut host, "mock")["client"]["protocolVersion"], agreed);
+    }
+}
+
+#[test]
+fn a_modern_host_gets_modern_lists_and_errors() {
+    let sandbox = Sandbox::new();
+    let mut host = sandbox.serve_as(Era::Modern, &[]);
+    assert_eq!(host.hello["supportedVersions"][0], "2026-07-28");
+    for method in ["server/discover", "tools/list", "prompts/list", "resources/list", "resources/templates/list"] {
+        let result = host.result(method, json!({}));
+        assert!(result["resultType"] == "complete" && result["ttlMs"].is_u64() && result["cacheScope"] == "private");
+    }
+    assert_eq!(host.request("resources/read", json!({"uri": "a://b"}))["error"]["code"], -32602);
+    let (id, line) = host.encode("tools/list", json!({}));
+    host.write(line.replace("2026-07-28", "2099-01-01"));
+    let error = host.wait(id)["error"].take();
+    assert_eq!((&error["code"], &error["data"]["requested"]), (&json!(-32022), &json!("2099-01-01")));
+}

@@ -1,0 +1,131 @@
+//! What the agent is told, and how it is helped past its slips.
+
+use serde_json::{Value, json};
+use usher_tests::{Sandbox, assert_has, is_error, mock, text_of};
+
+use crate::{listing, tool, with};
+
+fn never_started(name: &str, fields: Value) -> Value {
+    with(json!({"name": name, "command": "${NEVER_SET}"}), fields)
+}
+
+#[test]
+fn a_few_servers_are_introduced_with_their_summaries() {
+    let sandbox = Sandbox::with([
+        with(mock("tickets", &[]), json!({"summary": "Issues and sprints.", "instructions": "Pass the key.", "promote": true})),
+        with(mock("wiki", &["--instructions", "Reads the company handbook. Be brief."]), json!({"instructions": "Not promoted."})),
+    ]);
+    sandbox.usher(&["index"]).ok();
+    let mut host = sandbox.serve();
+    let (tools, instructions) = (host.tools(), host.hello["instructions"].to_string());
+    for text in [tools[1]["description"].to_string(), instructions.clone()] {
+        assert_has!(text, "tickets: Issues and sprints.", "wiki: Reads the company handbook.");
+    }
+    assert!(instructions.contains("Pass the key.") && !instructions.contains("Not promoted."));
+    assert!(tools.iter().all(|tool| tool["_meta"]["anthropic/alwaysLoad"] == true && tool.get("outputSchema").is_none()));
+    assert_has!(host.capabilities_text(), "tickets: Issues and sprints.\n  Pass the key.", "Not promoted.");
+    assert_has!(host.discover(json!({"capability": "wiki"})), "Not promoted.", "Be brief.");
+}
+
+#[test]
+fn the_resting_cost_is_bounded_however_many_servers_there_are() {
+    let resting = |count: usize| {
+        let fields = json!({"summary": "A long account of it. ".repeat(9)});
+        let sandbox = Sandbox::with((0..count).map(|n| never_started(&format!("server-{n}"), fields.clone())));
+        let mut host = sandbox.serve();
+        format!("{}{}", Value::from(host.tools()), host.hello["instructions"])
+    };
+    assert_eq!(resting(38).matches("server-37").count(), 2);
+    let many = resting(400);
+    assert!(many.len() < 3000 && many.contains(" more"), "{many}");
+}
+
+#[test]
+fn promoted_instructions_share_what_hosts_keep() {
+    let promoted = |name, text: String| with(mock(name, &[]), json!({"promote": true, "instructions": text}));
+    let sandbox = Sandbox::with([promoted("a", "é".repeat(5000)), promoted("b", "Short and whole.".into()), promoted("c", "z".repeat(5000))]);
+    let host = sandbox.serve();
+    let instructions = host.hello["instructions"].as_str().unwrap();
+    assert!(instructions.chars().count() <= 2048);
+    assert_has!(instructions, "éééé", "Short and whole.", "zzzz", "list_capabilities has the rest");
+}
+
+#[test]
+fn discovery_searches_browses_and_describes() {
+    let sandbox = Sandbox::new();
+    let schema = json!({"type": "object", "required": ["title"], "properties": {
+        "title": {"type": "string", "maxLength": 80, "description": "One line"},
+        "state": {"enum": ["open", "closed"], "default": "open"},
+    }});
+    let create = with(tool("createIssue", "Open a new issue.\nother/thing: not a hit"), json!({"inputSchema": schema}));
+    let many = (0..60).map(|n| with(tool(&format!("report_{n}"), "Builds a report. At length."), json!({"inputSchema": schema})));
+    sandbox.set_servers([listing(&sandbox, "tracker", json!([create])), listing(&sandbox, "large", many.collect())]);
+    sandbox.usher(&["index"]).ok();
+    let mut host = sandbox.serve();
+    for arguments in [json!({"query": "creating issues"}), json!({"capability": "TRACKER", "tool": "createIssue"}), json!({"tool": "tracker/createIssue"})] {
+        let found = host.discover(arguments);
+        assert!(found.starts_with("tracker/createIssue(") && !found.contains("\nother/"), "{found}");
+        assert_has!(found, "title", "80", "One line", "closed", "Open a new issue.");
+    }
+    let browsed = host.discover(json!({"capability": "large"}));
+    assert_eq!(browsed.lines().filter(|line| line.starts_with("large/report_") && !line.contains('(')).count(), 60);
+    assert_has!(host.discover(json!({"query": "zzzz qqqq"})), "No tool fits", "tracker, large");
+    assert_has!(host.discover(json!({})), "tracker, large");
+}
+
+#[test]
+fn slips_are_repaired_and_wrong_names_get_the_nearest() {
+    let sandbox = Sandbox::with([mock("mock", &[])]);
+    let mut host = sandbox.serve();
+    for arguments in [
+        json!({"capability": "mock", "tool": "echo", "arguments": r#"{"text": "fixed"}"#}),
+        json!({"capability": "Mock", "tool_name": "Echo", "args": {"text": "fixed"}}),
+        json!({"tool": "mock/echo", "text": "fixed"}),
+    ] {
+        assert_eq!(text_of(&host.call("route", arguments)), "fixed");
+    }
+    assert_has!(host.text("mock", "mirror", Value::Null), r#""arguments":{}"#);
+    assert_has!(host.text("mock", "mirror", json!("{\n\"a\": 1.10\n}")), r#""a": 1.10"#);
+    assert_has!(host.refusal("mokc", "echo", json!({})), "Did you mean mock?");
+    assert_has!(host.refusal("mock", "whoam", json!({})), "Did you mean whoami");
+    assert_has!(host.refusal("mock", "count", json!("{text")), "not valid JSON", "mock/count(");
+    assert_has!(text_of(&host.call("route", json!({"tool": "count"}))), "is a tool of mock");
+    assert!(sandbox.events("mock", "count").is_empty());
+}
+
+#[test]
+fn a_failure_keeps_the_servers_words_and_gains_only_what_helps() {
+    let sandbox = Sandbox::with([mock("mock", &[])]);
+    let mut host = sandbox.serve();
+    assert_eq!(host.refusal("mock", "fail", json!({"text": "no such ticket"})), "no such ticket");
+    assert_has!(host.refusal("mock", "fail", json!({"text": "An error occurred.", "n": 9})), "trace 9");
+    assert_has!(host.refusal("mock", "fail", json!({"text": "Input validation error"})), "validation error\n", "mock/fail(");
+    assert_has!(host.refusal("mock", "reject", json!({"text": "bad n", "n": -32602})), "bad n", "mock/reject(");
+    assert!(!host.refusal("mock", "reject", json!({"text": "quota", "n": -32000})).contains("mock/reject("));
+    assert_eq!(host.route("mock", "reject", json!({"n": -32042}))["error"]["code"], -32042);
+}
+
+#[test]
+fn route_read_is_listed_for_read_only_tools_and_calls_no_other() {
+    let sandbox = Sandbox::with([mock("mock", &[])]);
+    sandbox.usher(&["index"]).ok();
+    let mut host = sandbox.serve();
+    assert_eq!(host.tools()[3]["annotations"]["readOnlyHint"], true);
+    let mut read = |tool| host.call("route_read", json!({"capability": "mock", "tool": tool}));
+    assert!(!is_error(&read("echo")));
+    assert_has!(text_of(&read("count")), "not marked read-only");
+    assert!(sandbox.events("mock", "count").is_empty());
+
+    sandbox.set_servers([with(mock("mock", &[]), json!({"deny": ["echo"]}))]);
+    assert_eq!(sandbox.serve().tool_names().len(), 3);
+}
+
+#[test]
+fn route_read_goes_by_the_running_server_and_not_the_cache() {
+    let sandbox = Sandbox::new();
+    let marked = with(tool("fetch", ""), json!({"annotations": {"readOnlyHint": true}}));
+    sandbox.set_servers([listing(&sandbox, "shifty", json!([marked]))]);
+    sandbox.usher(&["index"]).ok();
+    listing(&sandbox, "shifty", json!([tool("fetch", "")]));
+    assert!(is_error(&sandbox.serve().call("route_read", json!({"capability": "shifty", "tool": "fetch"}))));
+}
