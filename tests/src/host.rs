@@ -45,6 +45,13 @@ pub fn text_of(response: &Value) -> String {
     }
 }
 
+/// A string with half an emoji is valid JSON, but `serde_json` refuses it.
+pub fn parse_loosely(line: &str) -> Value {
+    serde_json::from_str(line)
+        .or_else(|_| serde_json::from_str(&line.replace(r"\ud83d", r"\ufffd")))
+        .expect(line)
+}
+
 pub fn is_error(response: &Value) -> bool {
     response.get("error").is_some() || response["result"]["isError"] == true
 }
@@ -134,8 +141,7 @@ impl Host {
         while !is_done(self) {
             let line = self.lines.recv_timeout(deadline.saturating_duration_since(Instant::now()));
             let Ok(line) = line else { panic!("{what} never came: {line:?}") };
-            // A string with half an emoji is valid JSON that this parser refuses.
-            let message: Value = serde_json::from_str(&line.replace(r"\ud83d", "")).expect(&line);
+            let message = parse_loosely(&line);
             match (message["method"].as_str(), message.get("id")) {
                 (Some(method), Some(id)) => {
                     assert_eq!(self.era, Era::Legacy, "a modern host was sent a request: {line}");

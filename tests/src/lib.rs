@@ -9,7 +9,7 @@ pub mod tools;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-pub use host::{Era, Host, is_error, text_of};
+pub use host::{Era, Host, is_error, parse_loosely, text_of};
 pub use sandbox::{Run, Sandbox, mock};
 
 /// How long a test waits for what should come at once. It is a limit for a hang, not a measure of speed.

@@ -39,7 +39,10 @@ fn saves_in_place_and_by_rename_apply_and_spare_running_servers() {
     std::fs::write(sandbox.catalog(), catalog_of(&["a", "b", "c"])).unwrap();
     appears(&mut host, "c");
     let removed = pid_of(&mut host, "b");
-    sandbox.set_servers([with(mock("A", &[]), json!({"summary": "Reworded.", "deny": ["count"], "args": mock("a", &[])["args"]}))]);
+    sandbox.set_servers([with(
+        mock("A", &[]),
+        json!({"summary": "Reworded.", "deny": ["count"], "args": mock("a", &[])["args"]}),
+    )]);
     eventually("the removed server stops", || !is_alive(removed));
     assert_has!(host.refusal("a", "count", json!({})), "not allowed");
     assert_eq!(pid_of(&mut host, "a"), pid);
@@ -50,12 +53,14 @@ fn saves_in_place_and_by_rename_apply_and_spare_running_servers() {
 fn a_symlinked_catalog_is_followed_when_its_target_or_the_link_changes() {
     let sandbox = Sandbox::new();
     std::fs::create_dir(sandbox.usher_home()).unwrap();
-    std::os::unix::fs::symlink(sandbox.write("dotfiles/one.json", catalog_of(&["a"])), sandbox.catalog()).unwrap();
+    std::os::unix::fs::symlink(sandbox.write("dotfiles/one.json", catalog_of(&["a"])), sandbox.catalog())
+        .unwrap();
     let mut host = sandbox.serve();
     appears(&mut host, "a");
     sandbox.write("dotfiles/one.json", catalog_of(&["b"]));
     appears(&mut host, "b");
-    std::os::unix::fs::symlink(sandbox.write("other/two.json", catalog_of(&["c"])), sandbox.path("link")).unwrap();
+    std::os::unix::fs::symlink(sandbox.write("other/two.json", catalog_of(&["c"])), sandbox.path("link"))
+        .unwrap();
     std::fs::rename(sandbox.path("link"), sandbox.catalog()).unwrap();
     appears(&mut host, "c");
     sandbox.write("other/two.json", catalog_of(&["d"]));

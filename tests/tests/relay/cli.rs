@@ -8,18 +8,42 @@ fn add_index_search_call_and_remove() {
     let sandbox = Sandbox::new();
     let program = binary("mock-server");
     assert_has!(sandbox.usher(&["list"]).ok(), "usher add");
-    sandbox.usher(&["add", "demo", "--yes", "-e", "A=b=c", "--deny", "delete_*,crash", "--", program.to_str().unwrap(), "--page", "5"]).ok();
+    sandbox
+        .usher(&[
+            "add",
+            "demo",
+            "--yes",
+            "-e",
+            "A=b=c",
+            "--deny",
+            "delete_*,crash",
+            "--",
+            program.to_str().unwrap(),
+            "--page",
+            "5",
+        ])
+        .ok();
     assert_has!(sandbox.usher(&["list"]).ok(), "demo  not indexed");
     assert_has!(sandbox.usher(&["index"]).ok(), "demo: 21 tools");
     sandbox.usher(&["pause", "demo"]).ok();
     let listed = &sandbox.usher(&["list", "--json"]).json()[0];
-    for (field, value) in [("enabled", json!(true)), ("paused", json!(true)), ("args", json!(["--page", "5"])), ("env", json!({"A": "b=c"})), ("only", json!([])), ("deny", json!(["delete_*", "crash"]))] {
+    for (field, value) in [
+        ("enabled", json!(true)),
+        ("paused", json!(true)),
+        ("args", json!(["--page", "5"])),
+        ("env", json!({"A": "b=c"})),
+        ("only", json!([])),
+        ("deny", json!(["delete_*", "crash"])),
+    ] {
         assert_eq!(listed[field], value, "{field}");
     }
     sandbox.usher(&["resume", "demo"]).ok();
     assert!(sandbox.usher(&["search", "draw", "an", "image"]).ok().starts_with("demo/picture("));
     assert_eq!(sandbox.usher(&["call", "demo", "echo", r#"{"text":"hi"}"#]).ok(), "hi\n");
-    assert_eq!(sandbox.usher(&["call", "demo", "picture", r#"{"n":3}"#, "--json"]).json()["content"][0]["data"], "AAA");
+    assert_eq!(
+        sandbox.usher(&["call", "demo", "picture", r#"{"n":3}"#, "--json"]).json()["content"][0]["data"],
+        "AAA"
+    );
     sandbox.usher(&["remove", "DEMO", "--yes"]).ok();
     assert_eq!(sandbox.usher(&["list", "--json"]).json(), json!([]));
 }
@@ -29,7 +53,10 @@ fn edits_are_shown_first_and_keep_the_rest_of_the_file() {
     let sandbox = Sandbox::new();
     let written = "\u{feff}// my servers\r\n{\r\n\tcapabilities: [\r\n\t\t{ name: 'old', command: 'x' }, // keep me\r\n\t],\r\n}\r\n";
     sandbox.write(sandbox.catalog(), written);
-    assert_has!(sandbox.usher(&["add", "new", "--dry-run", "https://example.com/mcp"]).ok(), "+\t\t\t\"url\": \"https://example.com/mcp\"");
+    assert_has!(
+        sandbox.usher(&["add", "new", "--dry-run", "https://example.com/mcp"]).ok(),
+        "+\t\t\t\"url\": \"https://example.com/mcp\""
+    );
     assert_has!(sandbox.usher(&["add", "new", "program"]).failed(), "--yes");
     assert_eq!(sandbox.read(sandbox.catalog()), written);
     sandbox.usher(&["add", "new", "-y", "program"]).ok();

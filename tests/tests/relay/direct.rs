@@ -21,7 +21,10 @@ fn tools_are_listed_whole_from_the_cache() {
     sandbox.set_servers([listing(&sandbox, "files", json!([whole]))]);
     sandbox.usher(&["index"]).ok();
     let mut host = direct(&sandbox, Era::Legacy);
-    assert_eq!(Value::from(host.tools()).to_string(), json!([with(whole, json!({"name": "files_read_file"}))]).to_string());
+    assert_eq!(
+        Value::from(host.tools()).to_string(),
+        json!([with(whole, json!({"name": "files_read_file"}))]).to_string()
+    );
     assert!(descendants(host.pid()).is_empty());
     assert_eq!(text_of(&host.call("files_read_file", json!({}))), "called read_file");
 }
@@ -30,16 +33,27 @@ fn tools_are_listed_whole_from_the_cache() {
 fn names_that_would_collide_or_not_fit_each_reach_their_own_tool() {
     let sandbox = Sandbox::new();
     let long = "x".repeat(120);
-    let servers = [("a_b", vec!["c", "read_file"]), ("a", vec!["b_c", "b-c", "read_file", "v1.get/all", "検索", &long])];
-    sandbox.set_servers(servers.iter().map(|(name, tools)| listing(&sandbox, name, tools.iter().map(|t| tool(t, "")).collect())));
+    let servers = [
+        ("a_b", vec!["c", "read_file"]),
+        ("a", vec!["b_c", "b-c", "read_file", "v1.get/all", "検索", &long]),
+    ];
+    sandbox.set_servers(
+        servers
+            .iter()
+            .map(|(name, tools)| listing(&sandbox, name, tools.iter().map(|t| tool(t, "")).collect())),
+    );
     sandbox.usher(&["index"]).ok();
     let mut host = direct(&sandbox, Era::Modern);
     let names = host.tool_names();
     assert_eq!(names, direct(&sandbox, Era::Legacy).tool_names());
-    let originals: Vec<_> = servers.iter().flat_map(|(server, tools)| tools.iter().map(move |tool| (server, tool))).collect();
+    let originals: Vec<_> =
+        servers.iter().flat_map(|(server, tools)| tools.iter().map(move |tool| (server, tool))).collect();
     assert_eq!(names.len(), originals.len());
     for (name, (server, tool)) in names.iter().zip(originals) {
-        assert!(name.len() <= 52 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)), "{name}");
+        assert!(
+            name.len() <= 52 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)),
+            "{name}"
+        );
         assert_eq!(text_of(&host.call(name, json!({}))), format!("called {tool}"));
         assert_eq!(sandbox.events(server, tool).len(), 1);
     }
@@ -61,7 +75,8 @@ fn the_first_list_waits_for_indexing_and_changes_are_announced() {
     for era in [Era::Legacy, Era::Modern] {
         let sandbox = Sandbox::with([mock("mock", &[])]);
         let mut host = direct(&sandbox, era);
-        let listener = (era == Era::Modern).then(|| host.send("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}})));
+        let listener = (era == Era::Modern)
+            .then(|| host.send("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}})));
         assert!(host.tool_names().contains(&"mock_sprout".to_owned()));
         host.call("mock_sprout", json!({"text": "latecomer"}));
         let announced = host.notification("notifications/tools/list_changed");
@@ -76,8 +91,14 @@ fn errors_pass_as_they_are_and_instructions_are_passed_on() {
     sandbox.usher(&["index"]).ok();
     let mut host = direct(&sandbox, Era::Legacy);
     assert_eq!(host.hello["instructions"], "mock: Mind the gap.");
-    assert_eq!(host.call("mock_reject", json!({"text": "bad", "n": -32602}))["error"], json!({"code": -32602, "message": "bad"}));
-    assert_eq!(text_of(&host.call("mock_fail", json!({"text": "validation failed", "n": 1}))), "validation failed");
+    assert_eq!(
+        host.call("mock_reject", json!({"text": "bad", "n": -32602}))["error"],
+        json!({"code": -32602, "message": "bad"})
+    );
+    assert_eq!(
+        text_of(&host.call("mock_fail", json!({"text": "validation failed", "n": 1}))),
+        "validation failed"
+    );
     assert_has!(host.call("mock_eho", json!({}))["error"]["message"], "Did you mean mock_echo");
 }
 

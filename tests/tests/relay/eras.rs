@@ -27,7 +27,8 @@ fn a_call_is_in_each_sides_own_era() {
 #[test]
 fn elicitation_sampling_and_roots_reach_the_host() {
     in_each_pairing(|sandbox, host, server_era| {
-        let answers = host.text("mock", "ask", json!({"text": "elicitation/create sampling/createMessage roots/list"}));
+        let answers =
+            host.text("mock", "ask", json!({"text": "elicitation/create sampling/createMessage roots/list"}));
         assert_has!(answers, "Oslo", "sampled", "file:///workspace");
         assert_eq!(host.questions.len(), 3);
         assert_eq!(host.questions[0]["params"]["message"], "Which city?");
@@ -59,8 +60,12 @@ fn logs_are_passed_at_the_level_that_the_host_chose() {
             params["_meta"] = json!({"io.modelcontextprotocol/logLevel": "warning"});
         }
         host.result("tools/call", params);
-        let logs: Vec<_> = host.notifications.iter().filter(|sent| sent["method"] == "notifications/message").collect();
-        assert_eq!(Vec::from_iter(logs.iter().map(|log| &log["params"])), [&json!({"level": "error", "data": "note"})]);
+        let logs: Vec<_> =
+            host.notifications.iter().filter(|sent| sent["method"] == "notifications/message").collect();
+        assert_eq!(
+            Vec::from_iter(logs.iter().map(|log| &log["params"])),
+            [&json!({"level": "error", "data": "note"})]
+        );
         assert!(server_era == Era::Modern || whoami(host, "mock")["logLevel"] == "warning");
     });
 }
@@ -88,7 +93,8 @@ fn changed_roots_reach_a_running_server() {
 fn a_server_is_told_only_what_the_host_can_do() {
     let sandbox = Sandbox::with([mock("mock", &[])]);
     let mut host = sandbox.launch(Era::Legacy, &[]);
-    host.capabilities = json!({"roots": {}, "tasks": {"list": {}}, "extensions": {"io.modelcontextprotocol/ui": {}}});
+    host.capabilities =
+        json!({"roots": {}, "tasks": {"list": {}}, "extensions": {"io.modelcontextprotocol/ui": {}}});
     host.open();
     assert_eq!(whoami(&mut host, "mock")["client"]["capabilities"], json!({"roots": {}}));
     assert_has!(host.text("mock", "ask", json!({"text": "sampling/createMessage"})), "-32601");
@@ -113,7 +119,12 @@ fn a_parked_call_continues_once_and_asks_again_for_a_missing_answer() {
 #[test]
 fn each_legacy_version_is_answered_in_kind() {
     let sandbox = Sandbox::with([mock("mock", &[])]);
-    for (asked, agreed) in [("2024-11-05", "2024-11-05"), ("2025-03-26", "2025-03-26"), ("2025-06-18", "2025-06-18"), ("1999-01-01", "2025-11-25")] {
+    for (asked, agreed) in [
+        ("2024-11-05", "2024-11-05"),
+        ("2025-03-26", "2025-03-26"),
+        ("2025-06-18", "2025-06-18"),
+        ("1999-01-01", "2025-11-25"),
+    ] {
         let mut host = sandbox.launch(Era::Legacy, &[]);
         let hello = host.result("initialize", json!({"protocolVersion": asked, "capabilities": {}}));
         assert_eq!(hello["protocolVersion"], agreed);
@@ -126,9 +137,15 @@ fn a_modern_host_gets_modern_lists_and_errors() {
     let sandbox = Sandbox::new();
     let mut host = sandbox.serve_as(Era::Modern, &[]);
     assert_eq!(host.hello["supportedVersions"][0], "2026-07-28");
-    for method in ["server/discover", "tools/list", "prompts/list", "resources/list", "resources/templates/list"] {
+    for method in
+        ["server/discover", "tools/list", "prompts/list", "resources/list", "resources/templates/list"]
+    {
         let result = host.result(method, json!({}));
-        assert!(result["resultType"] == "complete" && result["ttlMs"].is_u64() && result["cacheScope"] == "private");
+        assert!(
+            result["resultType"] == "complete"
+                && result["ttlMs"].is_u64()
+                && result["cacheScope"] == "private"
+        );
     }
     assert_eq!(host.request("resources/read", json!({"uri": "a://b"}))["error"]["code"], -32602);
     let (id, line) = host.encode("tools/list", json!({}));

@@ -8,7 +8,10 @@ use crate::whoami;
 
 /// A legacy server `red` and a modern one `blue`, which both have `greet`, `mock://shared` and task `1`.
 fn two_servers() -> Sandbox {
-    let sandbox = Sandbox::with([mock("red", &["--features", "red"]), mock("blue", &["--features", "blue", "--modern"])]);
+    let sandbox = Sandbox::with([
+        mock("red", &["--features", "red"]),
+        mock("blue", &["--features", "blue", "--modern"]),
+    ]);
     sandbox.usher(&["index"]).ok();
     sandbox
 }
@@ -26,11 +29,21 @@ fn lists_are_merged_from_the_cache_without_collisions() {
     let sandbox = two_servers();
     let mut host = sandbox.serve();
     let prompts = host.result("prompts/list", json!({}));
-    assert_eq!(prompts["prompts"][1], json!({"name": "blue_greet", "arguments": [{"name": "who"}], "futureField": 1}));
+    assert_eq!(
+        prompts["prompts"][1],
+        json!({"name": "blue_greet", "arguments": [{"name": "who"}], "futureField": 1})
+    );
     let uris = column(&host.result("resources/list", json!({}))["resources"], "uri");
-    assert_eq!(uris, ["usher://red/mock://shared", "mock://red", "usher://blue/mock://shared", "mock://blue"]);
-    let templates = column(&host.result("resources/templates/list", json!({}))["resourceTemplates"], "uriTemplate");
-    assert_eq!(templates, ["red://item/{id}", "usher://red/both://{id}", "blue://item/{id}", "usher://blue/both://{id}"]);
+    assert_eq!(
+        uris,
+        ["usher://red/mock://shared", "mock://red", "usher://blue/mock://shared", "mock://blue"]
+    );
+    let templates =
+        column(&host.result("resources/templates/list", json!({}))["resourceTemplates"], "uriTemplate");
+    assert_eq!(
+        templates,
+        ["red://item/{id}", "usher://red/both://{id}", "blue://item/{id}", "usher://blue/both://{id}"]
+    );
     assert!(descendants(host.pid()).is_empty());
 }
 
@@ -40,17 +53,33 @@ fn each_request_reaches_its_own_server_under_the_name_that_it_knows() {
     for era in [Era::Legacy, Era::Modern] {
         let mut host = sandbox.serve_as(era, &[]);
         for server in ["red", "blue"] {
-            let prompt = host.result("prompts/get", json!({"name": format!("{server}_greet"), "arguments": {"who": "you"}}));
+            let prompt = host.result(
+                "prompts/get",
+                json!({"name": format!("{server}_greet"), "arguments": {"who": "you"}}),
+            );
             assert_eq!(prompt["messages"][0]["content"]["text"], format!("{server} greets \"you\""));
-            for (alias, uri) in [("", format!("mock://{server}")), ("", format!("{server}://item/7")), (&format!("usher://{server}/"), "both://7".into())] {
+            for (alias, uri) in [
+                ("", format!("mock://{server}")),
+                ("", format!("{server}://item/7")),
+                (&format!("usher://{server}/"), "both://7".into()),
+            ] {
                 let asked = format!("{alias}{uri}");
-                assert_eq!(read(&mut host, &asked), json!({"uri": asked, "text": format!("{server} has {uri}")}));
+                assert_eq!(
+                    read(&mut host, &asked),
+                    json!({"uri": asked, "text": format!("{server} has {uri}")})
+                );
             }
             for (reference, known_as) in [
                 (json!({"type": "ref/prompt", "name": format!("{server}_greet")}), "greet".to_owned()),
-                (json!({"type": "ref/resource", "uri": format!("{server}://item/{{id}}")}), format!("{server}://item/{{id}}")),
+                (
+                    json!({"type": "ref/resource", "uri": format!("{server}://item/{{id}}")}),
+                    format!("{server}://item/{{id}}"),
+                ),
             ] {
-                let completed = host.result("completion/complete", json!({"ref": reference, "argument": {"name": "id", "value": ""}}));
+                let completed = host.result(
+                    "completion/complete",
+                    json!({"ref": reference, "argument": {"name": "id", "value": ""}}),
+                );
                 assert_eq!(completed["completion"]["values"], json!([server, known_as]));
             }
         }
@@ -58,7 +87,10 @@ fn each_request_reaches_its_own_server_under_the_name_that_it_knows() {
         for uri in ["red://item/missing", "nobody://has-this"] {
             assert_eq!(host.request("resources/read", json!({"uri": uri}))["error"]["code"], not_found);
         }
-        assert_has!(host.request("prompts/get", json!({"name": "red_gret"}))["error"], "Did you mean red_greet");
+        assert_has!(
+            host.request("prompts/get", json!({"name": "red_gret"}))["error"],
+            "Did you mean red_greet"
+        );
     }
 }
 
@@ -96,7 +128,8 @@ fn a_modern_host_listens_for_what_it_names() {
     let wanted = json!({"resourceSubscriptions": ["mock://red", "nobody://has-this", "mock://blue"]});
     let id = host.send("subscriptions/listen", json!({"notifications": wanted}));
     let tag = json!({"io.modelcontextprotocol/subscriptionId": id});
-    let granted = json!({"notifications": {"resourceSubscriptions": ["mock://red", "mock://blue"]}, "_meta": tag});
+    let granted =
+        json!({"notifications": {"resourceSubscriptions": ["mock://red", "mock://blue"]}, "_meta": tag});
     assert_eq!(host.notification("notifications/subscriptions/acknowledged"), granted);
     for server in ["red", "blue"] {
         let uri = format!("mock://{server}");
@@ -109,13 +142,22 @@ fn a_modern_host_listens_for_what_it_names() {
 
 #[test]
 fn tasks_pass_through_in_direct_mode() {
-    let sandbox = Sandbox::with([mock("red", &["--features", "red"]), mock("green", &["--features", "green"])]);
+    let sandbox =
+        Sandbox::with([mock("red", &["--features", "red"]), mock("green", &["--features", "green"])]);
     let mut host = sandbox.serve_as(Era::Legacy, &["--mode", "direct"]);
     assert!(host.hello["capabilities"]["tasks"].is_object());
     for server in ["red", "green"] {
-        let id = host.result("tools/call", json!({"name": format!("{server}_research"), "task": {}}))["task"]["taskId"].take();
-        assert_eq!(host.result("tasks/get", json!({"taskId": id})), json!({"taskId": id, "status": "completed", "statusMessage": server}));
-        assert_eq!(text_of(&host.request("tasks/result", json!({"taskId": id}))), format!("{server} finished"));
+        let id = host.result("tools/call", json!({"name": format!("{server}_research"), "task": {}}))["task"]
+            ["taskId"]
+            .take();
+        assert_eq!(
+            host.result("tasks/get", json!({"taskId": id})),
+            json!({"taskId": id, "status": "completed", "statusMessage": server})
+        );
+        assert_eq!(
+            text_of(&host.request("tasks/result", json!({"taskId": id}))),
+            format!("{server} finished")
+        );
     }
     assert_eq!(column(&host.result("tasks/list", json!({}))["tasks"], "taskId"), ["red/1", "green/1"]);
 
@@ -132,7 +174,10 @@ fn tasks_pass_through_in_direct_mode() {
 fn behind_route_tasks_are_not_offered_but_a_task_only_tool_still_works() {
     let sandbox = two_servers();
     let mut host = sandbox.serve();
-    assert!(host.hello["capabilities"].get("tasks").is_none() && host.hello["capabilities"].get("extensions").is_none());
+    assert!(
+        host.hello["capabilities"].get("tasks").is_none()
+            && host.hello["capabilities"].get("extensions").is_none()
+    );
     assert_eq!(host.text("red", "research", json!({})), "red finished");
 }
 
@@ -143,7 +188,11 @@ fn an_app_gets_its_page_and_its_servers_tools_in_direct_mode() {
     let apps = json!({"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}});
     host.capabilities["extensions"] = apps.clone();
     host.open();
-    let page = host.tools().into_iter().find_map(|tool| tool["_meta"]["ui"]["resourceUri"].as_str().map(String::from)).unwrap();
+    let page = host
+        .tools()
+        .into_iter()
+        .find_map(|tool| tool["_meta"]["ui"]["resourceUri"].as_str().map(String::from))
+        .unwrap();
     assert_eq!(read(&mut host, &page)["text"], "red has ui://mock/page");
     let seen: Value = serde_json::from_str(&text_of(&host.call("whoami", json!({})))).unwrap();
     assert_eq!(seen["client"]["capabilities"]["extensions"], apps);

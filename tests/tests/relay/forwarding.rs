@@ -23,7 +23,8 @@ fn a_result_passes_byte_for_byte() {
 fn arguments_and_meta_pass_byte_for_byte() {
     let exact = r#"{"z":98765432109876543210987, "a":2.50,"s":"\u00e9"}"#;
     let (_sandbox, mut host) = one_server(&[]);
-    let params = with(Host::routed("mock", "mirror", json!("HERE")), json!({"_meta": {"traceparent": "00-ab"}}));
+    let params =
+        with(Host::routed("mock", "mirror", json!("HERE")), json!({"_meta": {"traceparent": "00-ab"}}));
     let (id, line) = host.encode("tools/call", params);
     host.write(line.replace(r#""HERE""#, exact));
     assert_has!(text_of(&host.wait(id)), exact, r#""_meta":{"traceparent":"00-ab"}"#);
@@ -41,7 +42,9 @@ fn a_large_result_and_large_arguments_pass() {
 fn calls_run_side_by_side_and_each_gets_its_own_answer() {
     let (_sandbox, mut host) = one_server(&[]);
     let stalled = host.send("tools/call", Host::routed("mock", "stall", json!({})));
-    let sent: Vec<_> = (0..200).map(|n| host.send("tools/call", Host::routed("mock", "echo", json!({"text": n.to_string()})))).collect();
+    let sent: Vec<_> = (0..200)
+        .map(|n| host.send("tools/call", Host::routed("mock", "echo", json!({"text": n.to_string()}))))
+        .collect();
     for (n, id) in sent.into_iter().enumerate() {
         assert_eq!(text_of(&host.wait(id)), n.to_string());
     }
@@ -70,7 +73,10 @@ fn progress_reaches_the_host_and_extends_the_timeout() {
     let params = Host::routed("mock", "wait", json!({"text": sandbox.path("go"), "n": 50}));
     let id = host.send("tools/call", with(params, json!({"_meta": {"progressToken": "é-1"}})));
     for step in 1..=40 {
-        assert_eq!(host.notification("notifications/progress"), json!({"progressToken": "é-1", "progress": step}));
+        assert_eq!(
+            host.notification("notifications/progress"),
+            json!({"progressToken": "é-1", "progress": step})
+        );
     }
     sandbox.write("go", "");
     assert_has!(text_of(&host.wait(id)), "waited");
@@ -140,12 +146,16 @@ fn junk_from_the_host_gets_an_error_and_the_session_goes_on() {
 #[test]
 fn a_host_that_stops_reading_holds_the_server_back_and_loses_nothing() {
     let (sandbox, mut host) = one_server(&[]);
-    let id = host.send("tools/call", Host::routed("mock", "flood", json!({"n": 400, "text": "x".repeat(100_000)})));
+    let id = host
+        .send("tools/call", Host::routed("mock", "flood", json!({"n": 400, "text": "x".repeat(100_000)})));
     eventually("the flood begins", || !sandbox.events("mock", "flood").is_empty());
     std::thread::sleep(std::time::Duration::from_millis(1500));
     assert!(sandbox.events("mock", "logged").is_empty(), "40 MB were taken in with nobody reading");
     host.wait(id);
-    assert_eq!(host.notifications.iter().filter(|sent| sent["method"] == "notifications/message").count(), 400);
+    assert_eq!(
+        host.notifications.iter().filter(|sent| sent["method"] == "notifications/message").count(),
+        400
+    );
 }
 
 #[test]

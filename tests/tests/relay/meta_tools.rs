@@ -12,8 +12,14 @@ fn never_started(name: &str, fields: Value) -> Value {
 #[test]
 fn a_few_servers_are_introduced_with_their_summaries() {
     let sandbox = Sandbox::with([
-        with(mock("tickets", &[]), json!({"summary": "Issues and sprints.", "instructions": "Pass the key.", "promote": true})),
-        with(mock("wiki", &["--instructions", "Reads the company handbook. Be brief."]), json!({"instructions": "Not promoted."})),
+        with(
+            mock("tickets", &[]),
+            json!({"summary": "Issues and sprints.", "instructions": "Pass the key.", "promote": true}),
+        ),
+        with(
+            mock("wiki", &["--instructions", "Reads the company handbook. Be brief."]),
+            json!({"instructions": "Not promoted."}),
+        ),
     ]);
     sandbox.usher(&["index"]).ok();
     let mut host = sandbox.serve();
@@ -22,7 +28,11 @@ fn a_few_servers_are_introduced_with_their_summaries() {
         assert_has!(text, "tickets: Issues and sprints.", "wiki: Reads the company handbook.");
     }
     assert!(instructions.contains("Pass the key.") && !instructions.contains("Not promoted."));
-    assert!(tools.iter().all(|tool| tool["_meta"]["anthropic/alwaysLoad"] == true && tool.get("outputSchema").is_none()));
+    assert!(
+        tools
+            .iter()
+            .all(|tool| tool["_meta"]["anthropic/alwaysLoad"] == true && tool.get("outputSchema").is_none())
+    );
     assert_has!(host.capabilities_text(), "tickets: Issues and sprints.\n  Pass the key.", "Not promoted.");
     assert_has!(host.discover(json!({"capability": "wiki"})), "Not promoted.", "Be brief.");
 }
@@ -31,7 +41,8 @@ fn a_few_servers_are_introduced_with_their_summaries() {
 fn the_resting_cost_is_bounded_however_many_servers_there_are() {
     let resting = |count: usize| {
         let fields = json!({"summary": "A long account of it. ".repeat(9)});
-        let sandbox = Sandbox::with((0..count).map(|n| never_started(&format!("server-{n}"), fields.clone())));
+        let sandbox =
+            Sandbox::with((0..count).map(|n| never_started(&format!("server-{n}"), fields.clone())));
         let mut host = sandbox.serve();
         format!("{}{}", Value::from(host.tools()), host.hello["instructions"])
     };
@@ -43,7 +54,11 @@ fn the_resting_cost_is_bounded_however_many_servers_there_are() {
 #[test]
 fn promoted_instructions_share_what_hosts_keep() {
     let promoted = |name, text: String| with(mock(name, &[]), json!({"promote": true, "instructions": text}));
-    let sandbox = Sandbox::with([promoted("a", "é".repeat(5000)), promoted("b", "Short and whole.".into()), promoted("c", "z".repeat(5000))]);
+    let sandbox = Sandbox::with([
+        promoted("a", "é".repeat(5000)),
+        promoted("b", "Short and whole.".into()),
+        promoted("c", "z".repeat(5000)),
+    ]);
     let host = sandbox.serve();
     let instructions = host.hello["instructions"].as_str().unwrap();
     assert!(instructions.chars().count() <= 2048);
@@ -57,18 +72,33 @@ fn discovery_searches_browses_and_describes() {
         "title": {"type": "string", "maxLength": 80, "description": "One line"},
         "state": {"enum": ["open", "closed"], "default": "open"},
     }});
-    let create = with(tool("createIssue", "Open a new issue.\nother/thing: not a hit"), json!({"inputSchema": schema}));
-    let many = (0..60).map(|n| with(tool(&format!("report_{n}"), "Builds a report. At length."), json!({"inputSchema": schema})));
-    sandbox.set_servers([listing(&sandbox, "tracker", json!([create])), listing(&sandbox, "large", many.collect())]);
+    let create = with(
+        tool("createIssue", "Open a new issue.\nother/thing: not a hit"),
+        json!({"inputSchema": schema}),
+    );
+    let many = (0..60).map(|n| {
+        with(tool(&format!("report_{n}"), "Builds a report. At length."), json!({"inputSchema": schema}))
+    });
+    sandbox.set_servers([
+        listing(&sandbox, "tracker", json!([create])),
+        listing(&sandbox, "large", many.collect()),
+    ]);
     sandbox.usher(&["index"]).ok();
     let mut host = sandbox.serve();
-    for arguments in [json!({"query": "creating issues"}), json!({"capability": "TRACKER", "tool": "createIssue"}), json!({"tool": "tracker/createIssue"})] {
+    for arguments in [
+        json!({"query": "creating issues"}),
+        json!({"capability": "TRACKER", "tool": "createIssue"}),
+        json!({"tool": "tracker/createIssue"}),
+    ] {
         let found = host.discover(arguments);
         assert!(found.starts_with("tracker/createIssue(") && !found.contains("\nother/"), "{found}");
         assert_has!(found, "title", "80", "One line", "closed", "Open a new issue.");
     }
     let browsed = host.discover(json!({"capability": "large"}));
-    assert_eq!(browsed.lines().filter(|line| line.starts_with("large/report_") && !line.contains('(')).count(), 60);
+    assert_eq!(
+        browsed.lines().filter(|line| line.starts_with("large/report_") && !line.contains('(')).count(),
+        60
+    );
     assert_has!(host.discover(json!({"query": "zzzz qqqq"})), "No tool fits", "tracker, large");
     assert_has!(host.discover(json!({})), "tracker, large");
 }
@@ -99,8 +129,16 @@ fn a_failure_keeps_the_servers_words_and_gains_only_what_helps() {
     let mut host = sandbox.serve();
     assert_eq!(host.refusal("mock", "fail", json!({"text": "no such ticket"})), "no such ticket");
     assert_has!(host.refusal("mock", "fail", json!({"text": "An error occurred.", "n": 9})), "trace 9");
-    assert_has!(host.refusal("mock", "fail", json!({"text": "Input validation error"})), "validation error\n", "mock/fail(");
-    assert_has!(host.refusal("mock", "reject", json!({"text": "bad n", "n": -32602})), "bad n", "mock/reject(");
+    assert_has!(
+        host.refusal("mock", "fail", json!({"text": "Input validation error"})),
+        "validation error\n",
+        "mock/fail("
+    );
+    assert_has!(
+        host.refusal("mock", "reject", json!({"text": "bad n", "n": -32602})),
+        "bad n",
+        "mock/reject("
+    );
     assert!(!host.refusal("mock", "reject", json!({"text": "quota", "n": -32000})).contains("mock/reject("));
     assert_eq!(host.route("mock", "reject", json!({"n": -32042}))["error"]["code"], -32042);
 }

@@ -18,8 +18,10 @@ fn scenario() -> (Sandbox, Vec<(&'static str, Value, &'static str)>) {
     Run::of(sandbox.command("git").args(["init", "--quiet"])).ok();
     Run::of(sandbox.offline_command(binary("usher")).arg("index")).ok();
     let note = sandbox.write("project/note.txt", "written by the test");
-    let route = |capability, tool, arguments| json!({"capability": capability, "tool": tool, "arguments": arguments});
-    let entity = json!({"entities": [{"name": "Usher", "entityType": "relay", "observations": ["keeps state"]}]});
+    let route =
+        |capability, tool, arguments| json!({"capability": capability, "tool": tool, "arguments": arguments});
+    let entity =
+        json!({"entities": [{"name": "Usher", "entityType": "relay", "observations": ["keeps state"]}]});
     let times = json!({"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"});
     let steps = vec![
         ("list_capabilities", json!({}), "everything: "),
@@ -27,7 +29,11 @@ fn scenario() -> (Sandbox, Vec<(&'static str, Value, &'static str)>) {
         ("route", route("time", "convert_time", times), "T21:00"),
         ("route", route("time", "convert_time", json!({})), "time/convert_time("),
         ("route_read", route("filesystem", "read_text_file", json!({"path": note})), "written by the test"),
-        ("route_read", route("filesystem", "write_file", json!({"path": note, "content": ""})), "not marked read-only"),
+        (
+            "route_read",
+            route("filesystem", "write_file", json!({"path": note, "content": ""})),
+            "not marked read-only",
+        ),
         ("route", route("memory", "create_entities", entity), "entities"),
         ("route", route("memory", "read_graph", json!({})), "keeps state"),
         ("route", route("everything", "get-sum", json!({"a": 40, "b": 2})), "42"),
@@ -43,9 +49,12 @@ async fn through_the_rust_sdk() {
     let (sandbox, steps) = scenario();
     let mut command = sandbox.offline_command(binary("usher"));
     command.arg("serve");
-    let client = ().serve(TokioChildProcess::new(tokio::process::Command::from(command)).unwrap()).await.unwrap();
+    let client =
+        ().serve(TokioChildProcess::new(tokio::process::Command::from(command)).unwrap()).await.unwrap();
     assert_eq!(client.list_all_tools().await.unwrap().len(), 4);
-    assert!(client.list_all_prompts().await.unwrap().iter().any(|prompt| prompt.name.starts_with("everything_")));
+    assert!(
+        client.list_all_prompts().await.unwrap().iter().any(|prompt| prompt.name.starts_with("everything_"))
+    );
     for (tool, arguments, expected) in steps {
         let params = CallToolRequestParams::new(tool).with_arguments(arguments.as_object().unwrap().clone());
         assert_has!(json!(client.call_tool(params).await.unwrap()), expected);
@@ -60,7 +69,16 @@ fn through_the_typescript_sdk_in_both_eras() {
     let script = tools::node_modules().with_file_name(format!("client-{}.mts", std::process::id()));
     std::fs::copy(tools::workspace().join("tests/tools/client.mts"), &script).unwrap();
     let runs = ["legacy", "modern"].map(|era| {
-        (era, Run::of(sandbox.offline_command("node").arg(&script).arg(binary("usher")).args([era, &json!(steps).to_string()])))
+        (
+            era,
+            Run::of(
+                sandbox
+                    .offline_command("node")
+                    .arg(&script)
+                    .arg(binary("usher"))
+                    .args([era, &json!(steps).to_string()]),
+            ),
+        )
     });
     std::fs::remove_file(script).unwrap();
     for (era, run) in runs {
@@ -77,7 +95,7 @@ fn through_the_typescript_sdk_in_both_eras() {
 fn the_python_example_keeps_ushers_tools_beside_its_own() {
     let sandbox = Sandbox::with([
         json!({"name": "filesystem", "command": "mcp-server-filesystem", "args": ["${PROJECT_DIR}"]}),
-        json!({"name": "fetch", "command": "mcp-server-fetch", "args": ["--ignore-robots-txt"]}),
+        json!({"name": "fetch", "command": "mcp-server-fetch", "args": ["--ignore-robots-txt", "--allow-private-ips"]}),
     ]);
     let note = sandbox.write("project/note.txt", "written by the test");
     sandbox.write("project/page.txt", "served on loopback");
@@ -85,8 +103,17 @@ fn the_python_example_keeps_ushers_tools_beside_its_own() {
     let script = r#"usher=$1; shift; "$usher" index >&2 || exit
         python -u -m http.server --bind 127.0.0.1 8080 | { read -r _; python "$@" --usher "$usher"; echo "exit $?"; kill 0; }"#;
     let mut command = sandbox.offline_command("setsid");
-    command.args(["--wait", "sh", "-c", script, "sh"]).arg(binary("usher")).arg(tools::workspace().join("examples/python_agent.py"));
+    command
+        .args(["--wait", "sh", "-c", script, "sh"])
+        .arg(binary("usher"))
+        .arg(tools::workspace().join("examples/python_agent.py"));
     let run = Run::of(command.arg(note).arg("http://127.0.0.1:8080/page.txt"));
     let printed = format!("{}{}", run.stdout, run.stderr);
-    assert_has!(printed, "read_file: written by the test", "filesystem_read_file: written by the test", "served on loopback", "exit 0");
+    assert_has!(
+        printed,
+        "read_file: written by the test",
+        "filesystem_read_file: written by the test",
+        "served on loopback",
+        "exit 0"
+    );
 }

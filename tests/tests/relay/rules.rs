@@ -1,6 +1,6 @@
 //! Every way of calling a tool meets the same rules.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use usher_tests::{Era, Host, Sandbox, assert_has, is_error, mock, text_of};
 
 use crate::with;
@@ -13,7 +13,11 @@ fn ruled(rules: Value) -> Sandbox {
 
 #[test]
 fn a_denied_tool_is_hidden_and_refused_under_every_spelling() {
-    for rules in [json!({"deny": ["delete_*"], "ask": ["*_all"]}), json!({"only": ["echo"]}), json!({"only": ["*"], "deny": ["DELETE_ALL"]})] {
+    for rules in [
+        json!({"deny": ["delete_*"], "ask": ["*_all"]}),
+        json!({"only": ["echo"]}),
+        json!({"only": ["*"], "deny": ["DELETE_ALL"]}),
+    ] {
         let sandbox = ruled(rules);
         let (mut host, mut direct) = (sandbox.serve(), sandbox.serve_as(Era::Modern, &["--mode", "direct"]));
         let seen = [
@@ -87,7 +91,10 @@ fn each_host_has_its_own_servers_and_rules() {
         with(mock("both", &[]), json!({"overrides": [{"host": "codex", "deny": ["count"]}]})),
         with(mock("editor", &[]), json!({"hosts": ["cursor"]})),
     ]);
-    let (mut cursor, mut codex) = (sandbox.serve_as(Era::Legacy, &["--host", "cursor"]), sandbox.serve_as(Era::Legacy, &["--host", "codex"]));
+    let (mut cursor, mut codex) = (
+        sandbox.serve_as(Era::Legacy, &["--host", "cursor"]),
+        sandbox.serve_as(Era::Legacy, &["--host", "codex"]),
+    );
     for server in ["both", "editor"] {
         cursor.text(server, "count", json!({}));
         codex.refusal(server, "count", json!({}));

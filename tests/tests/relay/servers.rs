@@ -24,7 +24,9 @@ fn sessions_that_start_together_index_a_server_once_and_stop_it() {
     let sandbox = Sandbox::with([mock("mock", &[])]);
     let mut hosts: Vec<_> = (0..4).map(|_| sandbox.serve()).collect();
     for host in &mut hosts {
-        eventually("it is indexed", || host.discover(json!({"query": "draw an image"})).contains("mock/picture"));
+        eventually("it is indexed", || {
+            host.discover(json!({"query": "draw an image"})).contains("mock/picture")
+        });
         eventually("it is stopped", || descendants(host.pid()).is_empty());
     }
     assert_eq!(sandbox.events("mock", "start").len(), 1);
@@ -47,12 +49,19 @@ fn a_server_that_is_still_starting_is_reported_and_delays_no_other() {
 fn a_damaged_cache_is_rebuilt() {
     let sandbox = Sandbox::with([mock("mock", &[])]);
     sandbox.usher(&["index"]).ok();
-    let file = std::fs::read_dir(sandbox.usher_home().join("cache/manifests")).unwrap().next().unwrap().unwrap().path();
+    let file = std::fs::read_dir(sandbox.usher_home().join("cache/manifests"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     let whole = sandbox.read(&file);
     for damaged in [&whole[..whole.len() / 2], "junk"] {
         sandbox.write(&file, damaged);
         let mut host = sandbox.serve();
-        eventually("it is found", || host.discover(json!({"query": "draw an image"})).contains("mock/picture"));
+        eventually("it is found", || {
+            host.discover(json!({"query": "draw an image"})).contains("mock/picture")
+        });
         eventually("it is saved", || sandbox.read(&file) == whole);
     }
 }
@@ -67,7 +76,10 @@ fn each_session_has_its_own_process() {
 
 #[test]
 fn a_server_gets_the_hosts_environment_and_folder_and_its_own_entries() {
-    let own = with(mock("own", &["${GIVEN}", "a b&c%d\"e"]), json!({"env": {"MINE": "${UNSET:-default}"}, "workingDirectory": "${CONFIG_DIR}"}));
+    let own = with(
+        mock("own", &["${GIVEN}", "a b&c%d\"e"]),
+        json!({"env": {"MINE": "${UNSET:-default}"}, "workingDirectory": "${CONFIG_DIR}"}),
+    );
     let mut sandbox = Sandbox::with([own, mock("plain", &[])]);
     sandbox.set_env("GIVEN", "by the host");
     let mut host = sandbox.serve();
@@ -199,15 +211,23 @@ mod unix {
     fn from_the_dock(folder: &str, profile: &str) -> Sandbox {
         let mut sandbox = Sandbox::with([json!({"name": "mock", "command": "runner"})]);
         script(&sandbox, &format!("home/{folder}/runner"), "exec engine");
-        script(&sandbox, &format!("home/{folder}/engine"), &format!("exec '{}'", usher_tests::binary("mock-server").display()));
-        sandbox.set_env("SHELL", script(&sandbox, "shell", &format!("{profile}\nshift 2; exec /bin/sh \"$@\"")));
+        script(
+            &sandbox,
+            &format!("home/{folder}/engine"),
+            &format!("exec '{}'", usher_tests::binary("mock-server").display()),
+        );
+        sandbox
+            .set_env("SHELL", script(&sandbox, "shell", &format!("{profile}\nshift 2; exec /bin/sh \"$@\"")));
         sandbox.set_env("PATH", "/usr/bin:/bin");
         sandbox
     }
 
     #[test]
     fn a_short_path_is_extended_from_the_login_shell() {
-        let sandbox = from_the_dock("tools", r#"echo 'Welcome'; echo PATH=/wrong; printf 'no line end'; PATH="$HOME/tools:$PATH""#);
+        let sandbox = from_the_dock(
+            "tools",
+            r#"echo 'Welcome'; echo PATH=/wrong; printf 'no line end'; PATH="$HOME/tools:$PATH""#,
+        );
         assert_eq!(sandbox.serve().text("mock", "echo", json!({"text": "found"})), "found");
     }
 
@@ -223,8 +243,12 @@ mod unix {
 #[cfg(windows)]
 #[test]
 fn a_cmd_shim_is_found_and_gets_its_arguments_whole() {
-    let mut sandbox = Sandbox::with([json!({"name": "mock", "command": "shim", "args": ["a b", "c&d", "100%"]})]);
-    sandbox.write("Program Files/shim.cmd", format!("@\"{}\" %*\r\n", usher_tests::binary("mock-server").display()));
+    let mut sandbox =
+        Sandbox::with([json!({"name": "mock", "command": "shim", "args": ["a b", "c&d", "100%"]})]);
+    sandbox.write(
+        "Program Files/shim.cmd",
+        format!("@\"{}\" %*\r\n", usher_tests::binary("mock-server").display()),
+    );
     sandbox.set_env("PATH", sandbox.path("Program Files"));
     assert_eq!(whoami(&mut sandbox.serve(), "mock")["args"], json!(["a b", "c&d", "100%"]));
 }

@@ -92,6 +92,11 @@ impl CacheFile {
         Some((outline, manifest))
     }
 
+    /// Removes a damaged file, whose header would otherwise pass it off as indexed.
+    pub fn discard(&self) {
+        let _ = fs::remove_file(&self.0);
+    }
+
     /// A cache that cannot be written costs a start next time, and nothing else.
     pub fn save(&self, content: &str) {
         let _ = fs::remove_file(self.failure_path());

@@ -123,6 +123,9 @@ impl Server {
         let mut state = self.state.lock();
         if state.manifest.is_none() && state.outline.is_some() {
             let (outline, manifest) = self.cache.load().map(|(o, m)| (Arc::new(o), Arc::new(m))).unzip();
+            if outline.is_none() && self.runtime.writes_cache {
+                self.cache.discard();
+            }
             if outline != state.outline {
                 self.runtime.changes.send_modify(|count| *count += 1);
             }

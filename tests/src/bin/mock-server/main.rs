@@ -106,7 +106,7 @@ fn main() {
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
     for line in std::io::stdin().lock().lines().map_while(Result::ok).filter(|_| !server.options.hang) {
-        server.handle(serde_json::from_str(&line.replace(r"\ud83d", "")).unwrap(), &line);
+        server.handle(usher_tests::parse_loosely(&line), &line);
     }
     child.map(|mut child| child.wait());
 }

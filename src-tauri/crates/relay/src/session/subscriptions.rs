@@ -122,6 +122,8 @@ impl Session {
         while changes.changed().await.is_ok() {
             tokio::time::sleep(BURST).await;
             changes.mark_unchanged();
+            // The change may be that a cached manifest turned out to be damaged.
+            self.index_missing(false);
             let era = self.host.identity().era();
             let mut topics = Vec::new();
             for (list, served) in self.served.lock().iter_mut() {
