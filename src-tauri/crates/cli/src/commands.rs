@@ -2,8 +2,10 @@
 
 mod agent;
 mod index;
+mod secrets;
 mod serve;
 mod servers;
+mod sign_in;
 mod switches;
 
 use std::process::ExitCode;
@@ -29,6 +31,13 @@ pub enum Command {
     Search(agent::Search),
     /// Call a tool, as the agent would
     Call(agent::Call),
+    /// Keep API keys and tokens in the system keyring
+    #[command(subcommand)]
+    Secret(secrets::Secrets),
+    /// Sign in to a remote server, for every host at once
+    Login(sign_in::Login),
+    /// Forget the sign-in to a remote server
+    Logout(sign_in::Logout),
     /// Refuse calls to one server, or to all, in every relay
     Pause(switches::Target),
     /// Allow calls again
@@ -52,6 +61,9 @@ impl Command {
             Self::Remove(command) => command.run(&runtime.context),
             Self::Search(command) => command.run(runtime).await,
             Self::Call(command) => command.run(runtime).await,
+            Self::Secret(command) => command.run(runtime),
+            Self::Login(command) => command.run(runtime).await,
+            Self::Logout(command) => command.run(runtime).await,
             Self::Pause(target) => target.set_paused(&runtime.context, true),
             Self::Resume(target) => target.set_paused(&runtime.context, false),
             Self::Reload => switches::reload(&runtime.context),

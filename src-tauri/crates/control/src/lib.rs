@@ -3,5 +3,7 @@
 
 pub mod agent;
 pub mod index;
+pub mod secrets;
 pub mod servers;
+pub mod sign_in;
 pub mod switches;

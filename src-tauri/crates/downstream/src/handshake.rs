@@ -50,7 +50,18 @@ async fn initialize(connection: &Connection) -> Result<Outcome, Failure> {
 }
 
 async fn discover(connection: &Connection) -> Result<Outcome, Failure> {
-    Ok(connection.request("server/discover", Object::new()).await?.and_then(|result| {
+    let mut outcome = connection.request("server/discover", Object::new()).await?;
+    // A server that refuses a version lists those that it takes, and a client is to try one of them.
+    let takes_ours = |error: &Raw| {
+        error
+            .get("data")
+            .and_then(|data| data.get("supported"))
+            .is_some_and(|list| list.as_str().contains(MODERN))
+    };
+    if outcome.as_ref().is_err_and(takes_ours) {
+        outcome = connection.request("server/discover", Object::new()).await?;
+    }
+    Ok(outcome.and_then(|result| {
         let versions = result.get("supportedVersions").unwrap_or(Raw::NULL);
         let is_shared = versions.decode::<Vec<String>>().is_ok_and(|list| list.iter().any(|v| v == MODERN));
         let refusal =

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::{OnceCell, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use usher_catalog::{Context, Entry, Launch, Origin, OriginKind};
+use usher_catalog::{Context, Entry, Launch, Origin, OriginKind, Unresolved};
 use usher_secrets::{Redactor, Scope, Store};
 use usher_wire::Raw;
 
@@ -48,12 +48,12 @@ pub(crate) fn command_for(origin: &Origin, verb: &str, subject: &str) -> String 
         false if cfg!(windows) => format!("\"{}\"", text.replace(['"', '$', '`', '%'], "?")),
         false => format!("'{}'", text.replace('\'', r"'\''")),
     };
-    match origin.kind {
-        OriginKind::User => format!("usher {verb} {}", word(subject)),
-        OriginKind::Named | OriginKind::Project => {
-            format!("usher {verb} {} --config {}", word(subject), word(&origin.path.to_string_lossy()))
-        }
-    }
+    let flag = match origin.kind {
+        OriginKind::User => return format!("usher {verb} {}", word(subject)),
+        OriginKind::Named => "--config",
+        OriginKind::Project => "--project-config",
+    };
+    format!("usher {verb} {} {flag} {}", word(subject), word(&origin.path.to_string_lossy()))
 }
 
 impl Runtime {
@@ -112,15 +112,26 @@ impl Runtime {
     }
 
     fn resolve_blocking(&self, entry: &Entry) -> Result<Launch, String> {
-        let scope = secret_scope(&entry.origin);
-        let mut secrets = HashMap::new();
-        for name in entry.secret_names() {
-            if let Some(secret) = self.secrets.get(&scope, &name).map_err(|error| error.to_string())? {
-                self.redactor.add(secret.expose());
-                secrets.insert(name, secret.expose().to_owned());
+        let names = entry.secret_names();
+        let stored = if names.is_empty() {
+            Ok(Vec::new())
+        } else {
+            self.secrets.get_all(&secret_scope(&entry.origin))
+        };
+        let named =
+            stored.map_err(|error| format!("{error}."))?.into_iter().filter(|(name, _)| names.contains(name));
+        let secrets: HashMap<_, _> = named.map(|(name, secret)| (name, secret.expose().to_owned())).collect();
+        secrets.values().for_each(|value| self.redactor.add(value));
+        let launch = entry.launch(&self.context, &secrets).map_err(|cause| match cause {
+            // The command must name the catalog that the secret belongs to.
+            Unresolved::Secret(name) => {
+                format!(
+                    "the secret \"{name}\" is not set. Run `{}`.",
+                    command_for(&entry.origin, "secret set", &name)
+                )
             }
-        }
-        let launch = entry.launch(&self.context, &secrets).map_err(|cause| cause.to_string())?;
+            other => other.to_string(),
+        })?;
         if let Launch::Process(process) = &launch {
             for (name, value) in process.env.iter() {
                 self.redact_if_sensitive(&name.to_string_lossy(), &value.to_string_lossy());

@@ -1,0 +1,101 @@
+//! The secrets that a catalog names with `${secret:NAME}`. No value ever comes back out.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use usher_catalog::template::{self, Piece};
+use usher_catalog::{Catalog, Origin};
+use usher_downstream::{Runtime, secret_scope};
+use usher_secrets::{Backend, Scope, Secret};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] usher_secrets::Error),
+    #[error("the value is empty, so nothing was stored")]
+    Empty,
+    #[error("there is no secret named \"{0}\". `usher secret list` shows the names")]
+    Missing(String),
+    #[error("the catalog {} does not exist. A secret belongs to one catalog, so check the path", .0.display())]
+    NoCatalog(std::path::PathBuf),
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listed {
+    pub name: String,
+    /// The servers that name it.
+    pub used_by: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Listing {
+    pub stored: Vec<Listed>,
+    /// Named by a server, but not set.
+    pub missing: Vec<Listed>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stored {
+    pub backend: Backend,
+    /// Whether servers that are running may hold an older value.
+    pub replaced: bool,
+    /// To be shown: this system has no keyring.
+    pub notice: Option<String>,
+}
+
+/// The scope of the catalog that edits go to, and which servers use each secret.
+fn usage(runtime: &Runtime) -> (Scope, BTreeMap<String, Vec<String>>) {
+    let catalog = Catalog::load(&runtime.context);
+    let id = usher_catalog::files::canonical(&runtime.context.catalog_path());
+    let is_chosen = |origin: &Origin| usher_catalog::files::canonical(&origin.path) == id;
+    let origins = Origin::all(&runtime.context, &Default::default());
+    let scope = origins.iter().find(|origin| is_chosen(origin)).map_or_else(Scope::user, secret_scope);
+
+    let mut users = BTreeMap::<_, Vec<String>>::new();
+    let files = catalog.files.iter().filter(|(origin, _)| is_chosen(origin));
+    for server in files.flat_map(|(_, file)| &file.definitions).map(|definition| &definition.server) {
+        for piece in server.templates().flat_map(template::placeholders) {
+            if let Piece::Secret(name) = piece {
+                let names = users.entry(name).or_default();
+                names.extend((!names.contains(&server.name)).then(|| server.name.clone()));
+            }
+        }
+    }
+    (scope, users)
+}
+
+pub fn list(runtime: &Runtime) -> Result<Listing, Error> {
+    let (scope, mut users) = usage(runtime);
+    let names = runtime.secrets.list(&scope)?.into_iter();
+    let stored =
+        names.map(|name| Listed { used_by: users.remove(&name).unwrap_or_default(), name }).collect();
+    Ok(Listing {
+        stored,
+        missing: users.into_iter().map(|(name, used_by)| Listed { name, used_by }).collect(),
+    })
+}
+
+pub fn set(runtime: &Runtime, name: &str, value: &Secret) -> Result<Stored, Error> {
+    if value.expose().trim().is_empty() {
+        return Err(Error::Empty);
+    }
+    let (scope, path) = (usage(runtime).0, runtime.context.catalog_path());
+    if scope != Scope::user() && !path.exists() {
+        return Err(Error::NoCatalog(path));
+    }
+    let store = &runtime.secrets;
+    let replaced = store.get(&scope, name)?.is_some_and(|old| old != *value);
+    store.set(&scope, name, value)?;
+    Ok(Stored { backend: store.backend()?, replaced, notice: store.take_notice() })
+}
+
+/// Returns the servers that still name it.
+pub fn remove(runtime: &Runtime, name: &str) -> Result<Vec<String>, Error> {
+    let (scope, mut users) = usage(runtime);
+    match runtime.secrets.remove(&scope, name)? {
+        true => Ok(users.remove(name).unwrap_or_default()),
+        false => Err(Error::Missing(name.to_owned())),
+    }
+}

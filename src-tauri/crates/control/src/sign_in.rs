@@ -1,0 +1,121 @@
+//! Signing in to a remote server, and out again.
+
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use usher_catalog::{Catalog, Entry, Environment, Obstacle, same_name};
+use usher_downstream::oauth::{self, Account, Login};
+use usher_downstream::{Client, Runtime, Server, Unattended};
+
+/// How long the user has to finish in the browser.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("no server is named \"{0}\". `usher list` shows the names")]
+    NoSuchServer(String),
+    #[error("Server \"{0}\" {1}")]
+    Server(String, String),
+    #[error("the sign-in to \"{0}\" failed: {1}")]
+    SignIn(String, String),
+    #[error("the browser did not come back within {} minutes. Start again", PATIENCE.as_secs() / 60)]
+    Abandoned,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SignedIn {
+    pub name: String,
+    pub scopes: Vec<String>,
+    /// How many tools the server lists now, if it could be asked.
+    pub tools: Option<usize>,
+    /// Why it could not be. Completes "Server X …".
+    pub problem: Option<String>,
+    /// To be shown: this system has no keyring.
+    pub notice: Option<String>,
+}
+
+/// Signs in, then indexes the server so that relays list its tools.
+///
+/// `visit` gets the page that the user must open. Its future may give the address at which the
+/// browser ended, for a browser on another machine; otherwise it never finishes.
+pub async fn login<Pasted: Future<Output = String>>(
+    runtime: &Arc<Runtime>,
+    name: &str,
+    visit: impl FnOnce(&str) -> Pasted,
+) -> Result<SignedIn, Error> {
+    let entry = find(runtime, name)?;
+    if let Some(obstacle) = entry.obstacle.as_ref().filter(|obstacle| **obstacle != Obstacle::Paused) {
+        return Err(Error::Server(entry.name().to_owned(), obstacle.to_string()));
+    }
+    let failed = |error| explain(runtime, &entry, error);
+    let mut scopes = Vec::new();
+    if let Some(login) = Login::begin(runtime, &entry).await.map_err(failed)? {
+        let pasted = visit(login.page());
+        scopes = tokio::time::timeout(PATIENCE, login.finish(pasted))
+            .await
+            .map_err(|_| Error::Abandoned)?
+            .map_err(failed)?;
+    }
+    let client: Arc<dyn Client> = Unattended::new(&runtime.context);
+    let indexed = Server::new(runtime, Arc::clone(&entry)).index(&client).await;
+    Ok(SignedIn {
+        name: entry.name().to_owned(),
+        scopes,
+        tools: indexed.as_ref().ok().map(|manifest| manifest.tools.len()),
+        problem: indexed.err().map(|failure| failure.message),
+        notice: runtime.secrets.take_notice(),
+    })
+}
+
+/// Returns whether there was a sign-in. Running relays stop using it with their next call.
+pub async fn logout(runtime: &Arc<Runtime>, name: &str) -> Result<bool, Error> {
+    let entry = find(runtime, name)?;
+    let signed_out = async { Account::of(runtime, &entry).await?.sign_out().await };
+    signed_out.await.map_err(|error| explain(runtime, &entry, error))
+}
+
+/// Opens a page with `BROWSER` if that is set, and otherwise with the system's choice. Returns whether
+/// anything started.
+pub fn open_in_browser(env: &Environment, page: &str) -> bool {
+    let Some(browser) = env.get("BROWSER").filter(|browser| !browser.is_empty()) else {
+        return open::that_detached(page).is_ok();
+    };
+    let start = |program: &str, args: &[&str]| {
+        let mut command = Command::new(program);
+        command
+            .args(args)
+            .arg(page)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .is_ok()
+    };
+    // It is a path, which may hold spaces, or a command with arguments.
+    let words: Vec<_> = browser.split_whitespace().filter(|word| *word != "%s").collect();
+    start(browser, &[]) || words.split_first().is_some_and(|(program, args)| start(program, args))
+}
+
+/// Also finds a server that is switched off, or is for another project than this terminal's.
+fn find(runtime: &Runtime, name: &str) -> Result<Arc<Entry>, Error> {
+    let catalog = Catalog::load(&runtime.context);
+    let own = catalog.files.iter().filter(|(origin, _)| origin.kind != usher_catalog::OriginKind::Project);
+    let mut definitions =
+        own.flat_map(|(origin, file)| file.definitions.iter().map(move |found| (origin, &found.server)));
+    let hidden = || {
+        let (origin, server) = definitions.find(|(_, server)| same_name(&server.name, name))?;
+        Some(Arc::new(Entry::new(server.clone(), Arc::clone(origin), &runtime.context)))
+    };
+    catalog.find(name).cloned().or_else(hidden).ok_or_else(|| Error::NoSuchServer(name.to_owned()))
+}
+
+fn explain(runtime: &Runtime, entry: &Entry, error: oauth::Error) -> Error {
+    let (name, redact) = (entry.name().to_owned(), |text: &str| runtime.redactor.redact(text).into_owned());
+    match error {
+        oauth::Error::Server(failure) => Error::Server(name, redact(&failure.message)),
+        other => Error::SignIn(name, redact(&other.to_string())),
+    }
+}
