@@ -44,6 +44,10 @@ impl Home {
         self.0.join("accepted.json")
     }
 
+    pub fn hub_address(&self) -> PathBuf {
+        self.0.join("hub.json")
+    }
+
     pub fn cache(&self) -> PathBuf {
         self.0.join("cache")
     }

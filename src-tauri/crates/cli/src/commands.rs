@@ -1,6 +1,7 @@
 //! The subcommands.
 
 mod agent;
+mod hub;
 mod index;
 mod secrets;
 mod serve;
@@ -44,12 +45,16 @@ pub enum Command {
     Resume(switches::Target),
     /// Make every relay read its catalog again and restart its servers
     Reload,
+    /// Show what is running now
+    Status(hub::Status),
+    /// Run the embedded server, which the app starts by itself
+    Hub(hub::Hub),
 }
 
 impl Command {
     /// Only commands that start servers have anything to log.
     pub fn keeps_log(&self) -> bool {
-        matches!(self, Self::Serve(_) | Self::Index(_) | Self::Search(_) | Self::Call(_))
+        matches!(self, Self::Serve(_) | Self::Hub(_) | Self::Index(_) | Self::Search(_) | Self::Call(_))
     }
 
     pub async fn run(self, runtime: &Arc<Runtime>) -> Result<ExitCode> {
@@ -66,6 +71,8 @@ impl Command {
             Self::Logout(command) => command.run(runtime).await,
             Self::Pause(target) => target.set_paused(&runtime.context, true),
             Self::Resume(target) => target.set_paused(&runtime.context, false),
+            Self::Status(command) => command.run(&runtime.context).await,
+            Self::Hub(command) => command.run(runtime).await,
             Self::Reload => switches::reload(&runtime.context),
         }
     }

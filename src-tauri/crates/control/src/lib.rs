@@ -2,6 +2,7 @@
 //! plain data, and neither prints nor asks.
 
 pub mod agent;
+pub mod hub;
 pub mod index;
 pub mod secrets;
 pub mod servers;

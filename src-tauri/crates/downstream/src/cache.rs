@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use usher_catalog::{Home, files};
+use usher_catalog::{Context, Entry, Home, files};
 use usher_wire::{Object, Raw};
 
 use crate::{Manifest, Outline, Tool};
@@ -52,6 +52,11 @@ pub(crate) fn encode(manifest: &Manifest, capability: &str) -> (Outline, String)
     let flawed = (0..manifest.tools.len()).filter(|position| manifest.tools[*position].is_flawed).collect();
     let header = Raw::of(&Header { version: VERSION, outline: outline.clone(), flawed });
     (outline, format!("{header}\n{body}"))
+}
+
+/// Why the entry could not be indexed a short while ago, in any process.
+pub fn recent_failure(context: &Context, entry: &Entry) -> Option<String> {
+    CacheFile::new(&context.home, &entry.cache_key(context)).recent_failure()
 }
 
 fn read_header(line: &[u8]) -> Option<Header> {

@@ -26,6 +26,7 @@ mod stdio;
 pub mod transport;
 
 pub use built_in::BuiltIn;
+pub use cache::recent_failure;
 pub use client::{Client, Unattended};
 pub use failure::{Failure, FailureKind};
 pub use manifest::{Manifest, Outline, Tool};

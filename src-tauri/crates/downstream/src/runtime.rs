@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tokio::sync::{OnceCell, watch};
+use tokio::sync::{Notify, OnceCell, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use usher_catalog::{Context, Entry, Launch, Origin, OriginKind, Unresolved};
@@ -24,6 +24,8 @@ pub struct Runtime {
     pub context: Context,
     pub secrets: Store,
     pub redactor: Redactor,
+    /// Notified when a server is used, starts or stops. With nobody waiting, that is one atomic write.
+    pub stirred: Notify,
     /// Whether manifests are saved to the cache.
     pub(crate) writes_cache: bool,
     pub(crate) login_path: OnceCell<OsString>,
@@ -63,6 +65,7 @@ impl Runtime {
             secrets: Store::new(context.home.path(), context.env.get("USHER_SECRETS")),
             context,
             redactor,
+            stirred: Notify::new(),
             writes_cache: true,
             login_path: OnceCell::new(),
             changes: watch::Sender::new(0),

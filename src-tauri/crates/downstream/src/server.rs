@@ -152,6 +152,10 @@ impl Server {
         }
     }
 
+    pub fn requests_in_flight(&self) -> usize {
+        self.requests.len()
+    }
+
     /// Starts the server unless it is running. The start goes on if this future is dropped.
     pub async fn wake(self: &Arc<Self>, caller: &Arc<dyn Client>) -> Result<Awake, Failure> {
         let _in_flight = self.requests.token();
@@ -184,6 +188,7 @@ impl Server {
             return Err(Failure::needs_user(obstacle.to_string()));
         }
         state.is_used |= is_use;
+        self.runtime.stirred.notify_one();
         let (mut failures, mut delay) = (0, Duration::ZERO);
         if let Some(run) = state.run.clone() {
             if !run.stop.is_cancelled() {

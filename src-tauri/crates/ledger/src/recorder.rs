@@ -1,7 +1,8 @@
 //! Takes the ledger off the call path.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, SystemTime};
 
@@ -31,6 +32,8 @@ struct Queue {
 struct Shared {
     queue: Mutex<Queue>,
     changed: Condvar,
+    writes: AtomicU64,
+    on_write: OnceLock<Box<dyn Fn() + Send + Sync>>,
 }
 
 /// A session's way into the ledger. Recording never waits for the disk and never fails.
@@ -59,6 +62,16 @@ impl Recorder {
     /// the writer's thread, unless a newer one replaces it.
     pub fn offer(&self, make: impl FnOnce() -> Option<Offer> + Send + 'static) {
         self.0.queue.lock().offer = Some(Box::new(make));
+    }
+
+    /// How often something new has been written.
+    pub fn writes(&self) -> u64 {
+        self.0.writes.load(Ordering::Relaxed)
+    }
+
+    /// Calls `written`, from the writer's thread, after each such write. Only the first one given counts.
+    pub fn on_write(&self, written: impl Fn() + Send + Sync + 'static) {
+        let _ = self.0.on_write.set(Box::new(written));
     }
 
     pub fn record(&self, event: Event) {
@@ -90,7 +103,8 @@ fn run(shared: &Shared, path: &Path, started: SystemTime, mut trace: Option<trac
         let mut queue = shared.queue.lock();
         shared.changed.wait_while_for(&mut queue, |queue| !queue.closing, TICK);
         let (offer, events, closing) = (queue.offer.take(), std::mem::take(&mut queue.events), queue.closing);
-        if offer.is_some() || !events.is_empty() {
+        let has_news = offer.is_some() || !events.is_empty();
+        if has_news {
             let host = if queue.host.is_empty() { "unknown" } else { &queue.host };
             writer.get_or_insert_with(|| Writer::new(path.to_owned(), host, started));
         }
@@ -109,6 +123,10 @@ fn run(shared: &Shared, path: &Path, started: SystemTime, mut trace: Option<trac
             let outcome = writer.flush(PATIENCE);
             if let (Err(error), false) = (&outcome, failing) {
                 tracing::warn!("{error}");
+            }
+            if outcome.is_ok() && (has_news || failing) {
+                shared.writes.fetch_add(1, Ordering::Relaxed);
+                shared.on_write.get().inspect(|written| written());
             }
             failing = outcome.is_err();
         }

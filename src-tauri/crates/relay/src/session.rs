@@ -6,6 +6,7 @@ mod dispatch;
 mod host;
 mod identify;
 mod reload;
+mod report;
 mod subscriptions;
 
 use std::panic::AssertUnwindSafe;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use usher_downstream::Client;
 use usher_wire::{LineReader, Malformed, Message, Object, Raw, ReadError, code, error};
@@ -39,6 +41,7 @@ struct Session {
     served: Mutex<Served>,
     /// Whether the host has said who it is, so that servers can be started on its behalf.
     has_begun: AtomicBool,
+    files_changed: Notify,
 }
 
 /// Serves one host until it closes `input`, stops taking `output`, or `stop` completes. Every server has
@@ -55,6 +58,7 @@ pub async fn serve(
         identities: Mutex::new(Identities::new(relay.mode)),
         served: Mutex::default(),
         has_begun: AtomicBool::new(false),
+        files_changed: Notify::new(),
         relay,
     });
     let outbox = session.host.outbox.clone();
@@ -67,6 +71,7 @@ pub async fn serve(
         _ = &mut writer => false,
         () = session.follow_catalog() => true,
         () = session.announce_changes() => true,
+        () = session.report_to_hub() => true,
     };
     reader.abort();
     session.host.end_subscriptions();

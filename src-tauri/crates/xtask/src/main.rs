@@ -18,6 +18,8 @@ enum Task {
     Lint,
     /// Set up, lint, build and run every test
     Test,
+    /// Rewrite the UI's types from the hub's operations
+    Types,
     /// Measure a release build
     Bench(bench::Bench),
 }
@@ -27,6 +29,9 @@ fn main() -> Result<()> {
         Task::Setup => setup::all(),
         Task::Lint => lint(),
         Task::Test => test(),
+        Task::Types => {
+            run(cargo("test --package usher-control --lib typescript").env("USHER_WRITE_TYPES", "1"))
+        }
         Task::Bench(bench) => bench.run(),
     }
 }

@@ -22,15 +22,21 @@ impl Session {
             .into_iter()
             .flatten()
             .map(|path| context.cwd.join(path));
-        let files = [context.home.catalog(), context.home.switches(), context.home.accepted()]
-            .into_iter()
-            .chain(named);
+        let files = [
+            context.home.catalog(),
+            context.home.switches(),
+            context.home.accepted(),
+            context.home.hub_address(),
+        ]
+        .into_iter()
+        .chain(named);
         let changed = Arc::new(Notify::new());
         let signal = Arc::clone(&changed);
         let _watcher = Watcher::start(files.collect(), move || signal.notify_one());
         self.report(&Catalog::default(), &pool.catalog());
         loop {
             changed.notified().await;
+            self.files_changed.notify_one();
             let last = pool.catalog();
             let mut next = last.reload(context);
             // A good edit or a pause applies at once; what looks bad may be a save that is half done.

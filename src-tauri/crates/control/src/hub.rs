@@ -1,0 +1,154 @@
+//! The embedded server. It serves [`operations`] and [`Event`]s to the app, and gathers what the relays
+//! report. No call depends on it, and all that it knows can be learned again.
+
+mod connection;
+mod event;
+mod fault;
+mod live;
+pub mod memory;
+mod operations;
+mod table;
+#[cfg(test)]
+mod typescript;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, watch};
+use tokio::time::{sleep, timeout};
+use usher_catalog::{Catalog, Context, Watcher};
+use usher_downstream::Runtime;
+use usher_link::{Listener, Peer, Welcome};
+
+pub use self::event::Event;
+use self::event::Topic;
+use self::live::Live;
+
+/// How long a hub that was started on demand waits for its first user, and after its last.
+const FIRST_USER_TIME: Duration = Duration::from_secs(20);
+const LINGER: Duration = Duration::from_secs(1);
+/// Changes that come this close together make one event.
+const BATCH_TIME: Duration = Duration::from_millis(60);
+const ACCEPT_RETRY: Duration = Duration::from_millis(200);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    UntilStopped,
+    WhileUsed,
+}
+
+pub struct Hub {
+    runtime: Arc<Runtime>,
+    welcome: Welcome,
+    live: Mutex<Live>,
+    /// The connections that get events, by number.
+    apps: Mutex<Vec<(u64, Peer)>>,
+    /// How many [`Use`]s there are.
+    uses: watch::Sender<usize>,
+    unannounced: Mutex<Vec<Topic>>,
+    has_news: Notify,
+    retired: Notify,
+}
+
+/// Keeps a hub that was started on demand running.
+struct Use(Arc<Hub>);
+
+impl Drop for Use {
+    fn drop(&mut self) {
+        self.0.uses.send_modify(|uses| *uses -= 1);
+    }
+}
+
+/// Serves until `stop` completes, a newer hub takes over, or its lifetime ends.
+pub async fn serve(
+    runtime: &Arc<Runtime>,
+    listener: Listener,
+    lifetime: Lifetime,
+    stop: impl Future<Output = ()>,
+) {
+    let hub = Arc::new(Hub {
+        runtime: Arc::clone(runtime),
+        welcome: listener.welcome(),
+        live: Mutex::default(),
+        apps: Mutex::default(),
+        uses: watch::Sender::new(0),
+        unannounced: Mutex::default(),
+        has_news: Notify::new(),
+        retired: Notify::new(),
+    });
+    let _watcher = hub.watch_files();
+    tokio::select! {
+        () = stop => {}
+        () = hub.retired.notified() => {}
+        () = hub.unused(), if lifetime == Lifetime::WhileUsed => {}
+        () = hub.accept(&listener) => {}
+        () = hub.announce() => {}
+    }
+}
+
+impl Hub {
+    fn context(&self) -> &Context {
+        &self.runtime.context
+    }
+
+    fn catalog(&self) -> Catalog {
+        self.live.lock().reload(self.context())
+    }
+
+    fn keep_alive(self: &Arc<Self>) -> Use {
+        self.uses.send_modify(|uses| *uses += 1);
+        Use(Arc::clone(self))
+    }
+
+    /// Sends an event to every app at once.
+    fn emit(&self, event: &Event) {
+        self.apps.lock().iter().for_each(|(_, app)| app.notify("event", event));
+    }
+
+    /// Tells the apps, shortly, to ask about `topic` again.
+    fn changed(&self, topic: Topic) {
+        let mut topics = self.unannounced.lock();
+        if !topics.contains(&topic) {
+            topics.push(topic);
+            self.has_news.notify_one();
+        }
+    }
+
+    async fn announce(&self) {
+        loop {
+            self.has_news.notified().await;
+            let topics = std::mem::take(&mut *self.unannounced.lock());
+            if !topics.is_empty() {
+                self.emit(&Event::Changed { topics });
+            }
+            sleep(BATCH_TIME).await;
+        }
+    }
+
+    fn watch_files(self: &Arc<Self>) -> Watcher {
+        let (hub, home) = (Arc::clone(self), &self.context().home);
+        let files = vec![self.context().catalog_path(), home.switches(), home.accepted()];
+        Watcher::start(files, move || hub.changed(Topic::Catalog))
+    }
+
+    async fn accept(self: &Arc<Self>, listener: &Listener) {
+        for number in 0.. {
+            match listener.accept().await {
+                Ok(stream) => drop(tokio::spawn(connection::serve(Arc::clone(self), number, stream))),
+                Err(error) => {
+                    tracing::warn!("the hub cannot accept a connection: {error}");
+                    sleep(ACCEPT_RETRY).await;
+                }
+            }
+        }
+    }
+
+    async fn unused(&self) {
+        let (mut uses, mut patience) = (self.uses.subscribe(), FIRST_USER_TIME);
+        while *uses.borrow_and_update() > 0 || timeout(patience, uses.changed()).await.is_ok() {
+            let _ = uses.wait_for(|uses| *uses == 0).await;
+            patience = LINGER;
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! One connection to the hub: the handshake, then reports or operations.
+
+use std::future::ready;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use usher_link::status::REPORT;
+use usher_link::{HELLO, Handler, Hello, PROTOCOL, Peer, RETIRE, Role, Stream};
+use usher_wire::{Outcome, Raw, code, error};
+
+use super::event::Topic;
+use super::fault::Fault;
+use super::{Hub, Use, operations};
+
+/// A relay closes its accounts after it has hung up.
+const LAST_WRITE_TIME: Duration = Duration::from_secs(1);
+
+struct Connection {
+    hub: Arc<Hub>,
+    number: u64,
+    /// Set by a handshake in our protocol.
+    standing: Mutex<Option<(Role, Option<Use>)>>,
+}
+
+pub(super) async fn serve(hub: Arc<Hub>, number: u64, stream: Stream) {
+    let connection = Arc::new(Connection { hub: Arc::clone(&hub), number, standing: Mutex::default() });
+    Peer::start(stream, connection).closed().await;
+    hub.apps.lock().retain(|(app, _)| *app != number);
+    if hub.live.lock().forget(number) {
+        hub.changed(Topic::Live);
+        tokio::time::sleep(LAST_WRITE_TIME).await;
+        hub.changed(Topic::Ledger);
+    }
+}
+
+impl Connection {
+    fn role(&self) -> Option<Role> {
+        self.standing.lock().as_ref().map(|(role, _)| *role)
+    }
+
+    /// Any version is answered, so that the other end can tell which of the two is out of date.
+    fn greet(&self, from: &Peer, params: &Raw) -> Outcome {
+        if let (Ok(Hello { protocol: PROTOCOL, role }), None) = (params.decode(), self.role()) {
+            *self.standing.lock() = Some((role, (role != Role::Relay).then(|| self.hub.keep_alive())));
+            if role == Role::App {
+                self.hub.apps.lock().push((self.number, from.clone()));
+            }
+        }
+        Ok(Raw::of(&self.hub.welcome))
+    }
+}
+
+impl Handler for Connection {
+    fn request(self: Arc<Self>, from: &Peer, method: String, params: Raw) -> BoxFuture<'static, Outcome> {
+        let refuse = |why: String| ready(Err(error(code::INVALID_REQUEST, why))).boxed();
+        match self.role() {
+            _ if method == HELLO => ready(self.greet(from, &params)).boxed(),
+            None => refuse(format!("send `{HELLO}` with protocol {PROTOCOL} first")),
+            Some(Role::Relay) => refuse(format!("a relay cannot ask for {method}")),
+            Some(Role::App | Role::Command) => Box::pin(async move {
+                let outcome = operations::dispatch(Arc::clone(&self.hub), &method, params).await;
+                outcome.map_err(|Fault(why)| error(code::INTERNAL, self.hub.runtime.redactor.redact(&why)))
+            }),
+        }
+    }
+
+    fn notification(&self, method: &str, params: Raw) {
+        match (method, self.role()) {
+            (RETIRE, _) => self.hub.retired.notify_one(),
+            (REPORT, Some(Role::Relay)) => {
+                let Ok(report) = params.decode() else { return };
+                let topics = self.hub.live.lock().take(self.number, report);
+                topics.into_iter().for_each(|topic| self.hub.changed(topic));
+            }
+            _ => {}
+        }
+    }
+}

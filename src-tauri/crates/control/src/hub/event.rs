@@ -1,0 +1,25 @@
+//! What the hub tells the app unasked.
+
+use serde::Serialize;
+use ts_rs::TS;
+
+use crate::index::Indexed;
+
+#[derive(Debug, Clone, Serialize, TS)]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Event {
+    /// What was read about these topics is out of date.
+    Changed { topics: Vec<Topic> },
+    /// One of the servers under test has finished.
+    Tested { server: Indexed },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Topic {
+    /// The catalog, the pause switches or a server's tools.
+    Catalog,
+    /// Sessions, processes and failures.
+    Live,
+    Ledger,
+}

@@ -1,0 +1,187 @@
+//! Puts the catalog and the relays' reports together into one picture.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use usher_catalog::{Catalog, Context, Definition, Entry, Obstacle, Origin};
+use usher_ledger::Ledger;
+use usher_ledger::report::Range;
+use usher_link::status::{Report, ServerCopy, ServerReport, ServerStatus, State, Status, Today};
+
+use super::Hub;
+use super::event::Topic;
+
+#[derive(Default)]
+pub(super) struct Live {
+    /// Kept so that a bad edit leaves the last good catalog in view, as it does in a relay.
+    catalog: Catalog,
+    /// By connection number.
+    reports: BTreeMap<u64, Report>,
+    /// How each launch last fared, in any session or test. A failure outlasts the session that met it.
+    verdicts: HashMap<Launch, Option<String>>,
+}
+
+/// A server's lower-case name and launch digest.
+type Launch = (String, String);
+
+fn launch_of(server: &usher_catalog::Server) -> Launch {
+    (server.name.to_lowercase(), server.launch_digest())
+}
+
+fn reported_launch(server: &ServerReport) -> Launch {
+    (server.name.to_lowercase(), server.launch.clone())
+}
+
+impl Live {
+    pub fn reload(&mut self, context: &Context) -> Catalog {
+        self.catalog = self.catalog.reload(context);
+        self.catalog.clone()
+    }
+
+    /// Takes a relay's report, and says what it changed.
+    pub fn take(&mut self, connection: u64, report: Report) -> Vec<Topic> {
+        let last = self.reports.remove(&connection).unwrap_or_default();
+        for server in &report.servers {
+            // An old failure that is merely repeated must not undo a test that has passed since.
+            let is_old = |old: &ServerReport| {
+                (&old.name, &old.launch, old.state, &old.problem)
+                    == (&server.name, &server.launch, server.state, &server.problem)
+            };
+            if server.state != State::Starting && !last.servers.iter().any(is_old) {
+                self.verdicts.insert(reported_launch(server), server.problem.clone());
+            }
+        }
+        let changes = [
+            (Topic::Live, (&last.session, &last.servers) != (&report.session, &report.servers)),
+            (Topic::Ledger, last.ledger_writes != report.ledger_writes),
+            (Topic::Catalog, last.generation != report.generation),
+        ];
+        self.reports.insert(connection, report);
+        changes.into_iter().filter_map(|(topic, has_changed)| has_changed.then_some(topic)).collect()
+    }
+
+    /// Says whether the connection was a relay's.
+    pub fn forget(&mut self, connection: u64) -> bool {
+        self.reports.remove(&connection).is_some()
+    }
+
+    pub fn judge(&mut self, server: &usher_catalog::Server, problem: Option<String>) {
+        self.verdicts.insert(launch_of(server), problem);
+    }
+
+    pub fn reports(&self) -> impl Iterator<Item = &Report> {
+        self.reports.values()
+    }
+}
+
+impl Hub {
+    pub(super) fn status(&self) -> Status {
+        let catalog = self.catalog();
+        let (reports, verdicts) = {
+            let live = self.live.lock();
+            (live.reports().cloned().collect::<Vec<_>>(), live.verdicts.clone())
+        };
+        let mut running = HashMap::<Launch, Vec<_>>::new();
+        for report in &reports {
+            for server in report.servers.iter().filter(|server| server.state != State::Failing) {
+                running.entry(reported_launch(server)).or_default().push((&report.session, server));
+            }
+        }
+        let mut servers = Vec::new();
+        for (origin, file) in &catalog.files {
+            for definition in &file.definitions {
+                let launch = launch_of(&definition.server);
+                let copies = running.remove(&launch).unwrap_or_default();
+                let problem = self.problem(definition, origin, verdicts.get(&launch));
+                let any = |state| copies.iter().any(|(_, server)| server.state == state);
+                let state = match () {
+                    () if !is_enabled_anywhere(&definition.server) => State::Off,
+                    () if catalog.switches.is_paused(&definition.server.name) => State::Paused,
+                    () if problem.is_some() => State::Failing,
+                    () if any(State::Running) => State::Running,
+                    () if any(State::Starting) => State::Starting,
+                    () => State::Asleep,
+                };
+                let copy = |(session, server): &(&usher_link::status::Session, &ServerReport)| ServerCopy {
+                    pid: server.pid,
+                    host: session.host.clone(),
+                    project: session.project.clone(),
+                };
+                servers.push(ServerStatus {
+                    name: definition.server.name.clone(),
+                    problem: problem.filter(|_| state != State::Off),
+                    state,
+                    calls_running: copies.iter().map(|(_, server)| server.calls_running).sum(),
+                    copies: copies.iter().map(copy).collect(),
+                });
+            }
+        }
+        Status {
+            servers,
+            sessions: reports.iter().map(|report| report.session.clone()).collect(),
+            all_paused: catalog.switches.all_paused,
+            problems: catalog.problems,
+            today: self.today().unwrap_or_default(),
+        }
+    }
+
+    /// An unset variable is no problem until a start fails, since a host's environment is not the hub's.
+    fn problem(
+        &self,
+        definition: &Definition,
+        origin: &Arc<Origin>,
+        verdict: Option<&Option<String>>,
+    ) -> Option<String> {
+        if let Some(cause) = definition.fault.clone() {
+            return Some(Obstacle::Invalid { path: origin.path.clone(), cause }.to_string());
+        }
+        verdict.cloned().unwrap_or_else(|| {
+            let entry = Entry::new(definition.server.clone(), Arc::clone(origin), self.context());
+            usher_downstream::recent_failure(self.context(), &entry)
+        })
+    }
+
+    pub(super) fn ledger(&self) -> Result<Ledger, usher_ledger::Error> {
+        Ledger::open(&self.context().home.ledger())
+    }
+
+    fn today(&self) -> Result<Today, usher_ledger::Error> {
+        let total = self.ledger()?.summary(Range { now: SystemTime::now(), days: 1 })?.total;
+        Ok(Today { sessions: total.sessions, calls: total.calls, freed_per_request: total.freed_per_request })
+    }
+}
+
+fn is_enabled_anywhere(server: &usher_catalog::Server) -> bool {
+    let server = server.hoisted();
+    server.enabled || server.overrides.iter().any(|item| item.enabled == Some(true))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_passed_test_outweighs_a_failure_that_is_only_repeated() {
+        let server = usher_catalog::Server { name: "Git".into(), ..Default::default() };
+        let report = |problem: &str| {
+            let (name, launch) = (server.name.clone(), server.launch_digest());
+            let failed = ServerReport {
+                name,
+                launch,
+                state: State::Failing,
+                problem: Some(problem.into()),
+                ..Default::default()
+            };
+            Report { servers: vec![failed], ..Default::default() }
+        };
+        let mut live = Live::default();
+        assert_eq!(live.take(1, report("exited")), [Topic::Live]);
+        live.judge(&server, None);
+        assert_eq!(live.take(1, report("exited")), []);
+        assert_eq!(live.verdicts[&launch_of(&server)], None);
+        live.take(1, report("exited again"));
+        assert!(live.forget(1));
+        assert_eq!(live.verdicts[&launch_of(&server)].as_deref(), Some("exited again"));
+    }
+}
