@@ -1,0 +1,67 @@
+//! All that the window can ask of the shell. `ui/src/hub/shell.ts` is the other side.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tauri::ipc::{Channel, Response};
+use tauri::{AppHandle, State, Window};
+use tauri_plugin_autostart::ManagerExt;
+use tauri_plugin_dialog::DialogExt;
+use tokio::sync::oneshot;
+
+use crate::hub::Hub;
+
+/// The window's calls under way, by the id that it gave them. Dropping a sender withdraws its call.
+#[derive(Default)]
+pub struct Calls(Mutex<HashMap<String, oneshot::Sender<()>>>);
+
+#[tauri::command]
+pub async fn call(
+    hub: State<'_, Arc<Hub>>,
+    calls: State<'_, Calls>,
+    id: String,
+    method: String,
+    params: Value,
+) -> Result<Response, String> {
+    let (wanted, withdrawn) = oneshot::channel();
+    calls.0.lock().insert(id.clone(), wanted);
+    let reply = tokio::select! {
+        reply = hub.call::<Box<RawValue>>(&method, &params) => reply,
+        _ = withdrawn => Err("Cancelled.".to_owned()),
+    };
+    calls.0.lock().remove(&id);
+    reply.map(|reply| Response::new(reply.get().to_owned()))
+}
+
+#[tauri::command]
+pub fn cancel(calls: State<'_, Calls>, id: String) {
+    calls.0.lock().remove(&id);
+}
+
+#[tauri::command]
+pub fn subscribe(hub: State<'_, Arc<Hub>>, events: Channel) {
+    hub.send_events_to(Some(events));
+}
+
+#[tauri::command]
+pub async fn choose_folder(window: Window) -> Option<PathBuf> {
+    let (sender, chosen) = oneshot::channel();
+    let dialog = window.dialog().file().set_parent(&window).set_title("Choose a project folder");
+    dialog.pick_folder(|folder| drop(sender.send(folder)));
+    chosen.await.ok()??.into_path().ok()
+}
+
+#[tauri::command]
+pub async fn starts_at_login(app: AppHandle) -> Result<bool, String> {
+    app.autolaunch().is_enabled().map_err(|error| error.to_string())
+}
+
+#[tauri::command]
+pub async fn set_starts_at_login(app: AppHandle, enabled: bool) -> Result<(), String> {
+    let entry = app.autolaunch();
+    if enabled { entry.enable() } else { entry.disable() }.map_err(|error| error.to_string())
+}
