@@ -79,6 +79,7 @@ impl Sandbox {
             ("APPDATA", "home/AppData/Roaming"),
             ("LOCALAPPDATA", "home/AppData/Local"),
             ("USHER_HOME", "usher"),
+            ("USHER_SYSTEM_ROOT", "system"),
             ("XDG_RUNTIME_DIR", "run"),
         ] {
             sandbox.set_env(name, sandbox.path(path));

@@ -42,6 +42,11 @@ impl Accepted {
         self.catalogs.contains_key(catalog_id)
     }
 
+    /// Whether any launch was ever accepted under this name.
+    pub fn has_name(&self, catalog_id: &str, name: &str) -> bool {
+        self.catalogs.get(catalog_id).is_some_and(|names| names.contains_key(&name.to_lowercase()))
+    }
+
     pub fn covers(&self, catalog_id: &str, server: &Server) -> bool {
         let accepted = self.catalogs.get(catalog_id).and_then(|names| names.get(&server.name.to_lowercase()));
         accepted == Some(&server.launch_digest())

@@ -141,6 +141,15 @@ impl Context {
         chosen.map_or_else(|| self.home.path().join("model"), |folder| self.cwd.join(folder))
     }
 
+    /// A host's file names its catalog from the project's root, and the host may be started further in.
+    pub fn find_project_config(&mut self) {
+        let Some(named) = &self.project_config else { return };
+        let root = self.cwd.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(usize::MAX);
+        let mut candidates =
+            self.cwd.ancestors().take(root.saturating_add(1)).map(|folder| folder.join(named));
+        self.project_config = candidates.find(|path| path.is_file()).or(self.project_config.take());
+    }
+
     /// The catalog that edits go to.
     pub fn catalog_path(&self) -> PathBuf {
         let named = self.project_config.as_ref().or(self.config.as_ref());

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use crate::template::{self, Piece};
-use crate::{Context, Entry, Environment, Error, OAuth, Transport, files};
+use crate::{Context, Entry, Environment, Error, OAuth, Server, Transport, files};
 
 /// A server with every placeholder expanded. It holds secrets, so it has no `Debug`.
 #[derive(Clone, PartialEq)]
@@ -91,7 +91,7 @@ impl Expander<'_> {
         if name.eq_ignore_ascii_case("CONFIG_DIR") {
             Some(self.entry.origin.folder().to_string_lossy().into_owned())
         } else if is_project_dir(name) {
-            Some(self.context.project.to_string_lossy().into_owned())
+            Some(self.entry.project.to_string_lossy().into_owned())
         } else {
             self.context.env.get(name).map(str::to_owned)
         }
@@ -145,6 +145,14 @@ fn read_env_file(path: PathBuf, env: &mut Environment) -> Result<(), Unresolved>
     Ok(())
 }
 
+impl Server {
+    /// Whether its launch has `${PROJECT_DIR}` in it.
+    pub fn names_project(&self) -> bool {
+        let mut pieces = self.templates().flat_map(template::placeholders);
+        pieces.any(|piece| matches!(piece, Piece::Variable { name, .. } if is_project_dir(&name)))
+    }
+}
+
 impl Entry {
     /// The secrets to read before calling [`Entry::launch`].
     pub fn secret_names(&self) -> BTreeSet<String> {
@@ -169,11 +177,9 @@ impl Entry {
 
     /// Names this server's cached manifest. Variables stay unexpanded, so that hosts with different
     /// environments share it; a server that depends on the project has one per project.
-    pub fn cache_key(&self, context: &Context) -> String {
-        let names_project = (self.server.templates().flat_map(template::placeholders))
-            .any(|piece| matches!(piece, Piece::Variable { name, .. } if is_project_dir(&name)));
+    pub fn cache_key(&self) -> String {
         let is_relative = self.server.templates().any(|text| text.starts_with('.'));
-        let project = (names_project || is_relative).then(|| context.project.to_string_lossy());
+        let project = (self.server.names_project() || is_relative).then(|| self.project.to_string_lossy());
         let (name, launch) = (self.server.name.to_lowercase(), self.server.launch_digest());
         files::digest([&self.origin.id, &name, &launch, project.as_deref().unwrap_or_default()].join("\0"))
     }

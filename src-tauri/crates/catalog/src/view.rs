@@ -81,13 +81,22 @@ pub struct Entry {
     pub obstacle: Option<Obstacle>,
     /// Variables that other servers keep to themselves.
     pub(crate) withheld: Vec<String>,
+    /// The value of `${PROJECT_DIR}`. A session may learn it only after it has started.
+    pub(crate) project: PathBuf,
 }
 
 impl Entry {
     /// An entry for a server that need not be in any file yet, with the overrides that apply here.
     pub fn new(server: Server, origin: Arc<Origin>, context: &Context) -> Self {
         let rules = Rules::new(&server, &overrides_in(&server, &origin, context));
-        let mut entry = Self { server, origin, rules, obstacle: None, withheld: Vec::new() };
+        let mut entry = Self {
+            server,
+            origin,
+            rules,
+            obstacle: None,
+            withheld: Vec::new(),
+            project: context.project.clone(),
+        };
         entry.obstacle =
             entry.check_variables(context).err().map(|why| Obstacle::Unresolved(why.to_string()));
         entry
@@ -99,7 +108,9 @@ impl Entry {
 
     /// Whether a process started for `other` is the one that this entry would start.
     pub fn launches_like(&self, other: &Self) -> bool {
-        self.origin == other.origin && self.server.launch_digest() == other.server.launch_digest()
+        self.origin == other.origin
+            && self.server.launch_digest() == other.server.launch_digest()
+            && (self.project == other.project || !self.server.names_project())
     }
 }
 

@@ -1,8 +1,10 @@
 //! The subcommands.
 
 mod agent;
+mod hosts;
 mod hub;
 mod index;
+mod review;
 mod secrets;
 mod serve;
 mod servers;
@@ -20,6 +22,18 @@ use usher_downstream::Runtime;
 pub enum Command {
     /// Run the relay on stdin and stdout; this is what a host launches
     Serve(serve::Serve),
+    /// Move your hosts' servers into the catalog, and leave each host launching the relay
+    Import(hosts::Import),
+    /// Add the relay to a host, or change its mode
+    Connect(hosts::Connect),
+    /// Move a project's servers into a catalog that the team shares
+    Init(hosts::Init),
+    /// Undo import, connect and init
+    Restore(hosts::Restore),
+    /// Show the hosts on this machine and their state
+    Hosts(hosts::Hosts),
+    /// Accept the servers that are new or changed in this project's catalog
+    Review(review::Review),
     /// Start each enabled server once and cache what it offers
     Index(index::Index),
     /// Show the catalog
@@ -60,6 +74,12 @@ impl Command {
     pub async fn run(self, runtime: &Arc<Runtime>) -> Result<ExitCode> {
         match self {
             Self::Serve(command) => command.run(runtime).await,
+            Self::Import(command) => command.run(runtime).await,
+            Self::Connect(command) => command.run(runtime).await,
+            Self::Init(command) => command.run(runtime).await,
+            Self::Restore(command) => command.run(runtime).await,
+            Self::Hosts(command) => command.run(runtime).await,
+            Self::Review(command) => command.run(runtime),
             Self::Index(command) => command.run(runtime).await,
             Self::List(command) => command.run(runtime),
             Self::Add(command) => command.run(&runtime.context),

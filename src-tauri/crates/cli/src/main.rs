@@ -65,6 +65,7 @@ fn run(Cli { command, view }: Cli) -> Result<ExitCode> {
     let mut context = Context::of_process().context("cannot find Usher's folder or the current one")?;
     context.project = view.project.map_or(context.project, |project| context.cwd.join(project));
     (context.config, context.project_config, context.host) = (view.config, view.project_config, view.host);
+    context.find_project_config();
     let redactor = Redactor::default();
     let _log = command.keeps_log().then(|| logging::start(&context.home, redactor.clone()));
     let runtime = Arc::new(Runtime::new(context, redactor));

@@ -2,6 +2,8 @@
 //! plain data, and neither prints nor asks.
 
 pub mod agent;
+pub mod held;
+pub mod hosts;
 pub mod hub;
 pub mod index;
 pub mod secrets;

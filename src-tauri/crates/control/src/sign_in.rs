@@ -46,7 +46,15 @@ pub async fn login<Pasted: Future<Output = String>>(
     name: &str,
     visit: impl FnOnce(&str) -> Pasted,
 ) -> Result<SignedIn, Error> {
-    let entry = find(runtime, name)?;
+    login_to(runtime, find(runtime, name)?, visit).await
+}
+
+/// The same, for a server that need not be in the catalog yet.
+pub(crate) async fn login_to<Pasted: Future<Output = String>>(
+    runtime: &Arc<Runtime>,
+    entry: Arc<Entry>,
+    visit: impl FnOnce(&str) -> Pasted,
+) -> Result<SignedIn, Error> {
     if let Some(obstacle) = entry.obstacle.as_ref().filter(|obstacle| **obstacle != Obstacle::Paused) {
         return Err(Error::Server(entry.name().to_owned(), obstacle.to_string()));
     }

@@ -56,7 +56,7 @@ pub(crate) fn encode(manifest: &Manifest, capability: &str) -> (Outline, String)
 
 /// Why the entry could not be indexed a short while ago, in any process.
 pub fn recent_failure(context: &Context, entry: &Entry) -> Option<String> {
-    CacheFile::new(&context.home, &entry.cache_key(context)).recent_failure()
+    CacheFile::new(&context.home, &entry.cache_key()).recent_failure()
 }
 
 fn read_header(line: &[u8]) -> Option<Header> {

@@ -10,7 +10,7 @@ use tokio::sync::{Notify, OnceCell, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use usher_catalog::{Context, Entry, Launch, Origin, OriginKind, Unresolved};
-use usher_secrets::{Redactor, Scope, Store};
+use usher_secrets::{Redactor, Scope, Secret, Store};
 use usher_wire::Raw;
 
 use crate::Failure;
@@ -28,6 +28,8 @@ pub struct Runtime {
     pub stirred: Notify,
     /// Whether manifests are saved to the cache.
     pub(crate) writes_cache: bool,
+    /// Read in place of the store.
+    unsaved_secrets: Option<Vec<(String, Secret)>>,
     pub(crate) login_path: OnceCell<OsString>,
     /// Counts changes to any manifest.
     pub(crate) changes: watch::Sender<u64>,
@@ -44,7 +46,7 @@ pub fn secret_scope(origin: &Origin) -> Scope {
 }
 
 /// A command about `subject` in this catalog, as the user would type it.
-pub(crate) fn command_for(origin: &Origin, verb: &str, subject: &str) -> String {
+pub fn command_for(origin: &Origin, verb: &str, subject: &str) -> String {
     let word = |text: &str| match text.chars().all(|c| c.is_alphanumeric() || "-_./:".contains(c)) {
         true => text.to_owned(),
         false if cfg!(windows) => format!("\"{}\"", text.replace(['"', '$', '`', '%'], "?")),
@@ -67,6 +69,7 @@ impl Runtime {
             redactor,
             stirred: Notify::new(),
             writes_cache: true,
+            unsaved_secrets: None,
             login_path: OnceCell::new(),
             changes: watch::Sender::new(0),
             tasks: TaskTracker::new(),
@@ -77,6 +80,12 @@ impl Runtime {
     /// For a trial that must leave nothing behind.
     pub fn without_cache_writes(self) -> Self {
         Self { writes_cache: false, ..self }
+    }
+
+    /// For a trial of a server whose secrets are stored only once it has worked.
+    pub fn with_unsaved_secrets(self, secrets: HashMap<String, String>) -> Self {
+        let secrets = secrets.into_iter().map(|(name, value)| (name, value.into()));
+        Self { unsaved_secrets: Some(secrets.collect()), ..self }
     }
 
     /// Stops every server, and waits until their processes are gone.
@@ -118,6 +127,8 @@ impl Runtime {
         let names = entry.secret_names();
         let stored = if names.is_empty() {
             Ok(Vec::new())
+        } else if let Some(unsaved) = &self.unsaved_secrets {
+            Ok(unsaved.clone())
         } else {
             self.secrets.get_all(&secret_scope(&entry.origin))
         };

@@ -76,7 +76,7 @@ impl Server {
         entry: Arc<Entry>,
         built_in: Option<Arc<dyn BuiltIn>>,
     ) -> Arc<Self> {
-        let cache_key = entry.cache_key(&runtime.context);
+        let cache_key = entry.cache_key();
         let cache = CacheFile::new(&runtime.context.home, &cache_key);
         let manifest = built_in.as_deref().map(built_in::manifest);
         let outline = match &manifest {

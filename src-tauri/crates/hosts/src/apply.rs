@@ -50,14 +50,14 @@ pub enum Step {
 }
 
 /// A plan, with what carrying it out takes.
-pub struct Prepared {
+pub(crate) struct Prepared {
     pub plan: Plan,
     pub trials: Vec<Trial>,
-    pub(crate) writes: Vec<FileWrite>,
-    pub(crate) catalog: Option<Change>,
-    pub(crate) secrets: IndexMap<String, String>,
+    pub writes: Vec<FileWrite>,
+    pub catalog: Option<Change>,
+    pub secrets: IndexMap<String, String>,
     /// For a project's catalog: the launches to accept. Its secrets are its own, and it is backed up.
-    pub(crate) project: Option<(Header, Vec<Server>)>,
+    pub project: Option<(Header, Vec<Server>)>,
 }
 
 pub(crate) struct FileWrite {

@@ -12,7 +12,7 @@ use rusqlite::{Connection, OpenFlags};
 use usher_catalog::files::digest;
 
 use crate::document::Document;
-use crate::{Error, Machine, Plan};
+use crate::{Error, Machine, Outcome, Plan};
 
 /// Claude Code keeps history in the same file as its servers, and that file reaches tens of megabytes.
 pub const LIMIT_MIB: u64 = 256;
@@ -51,6 +51,14 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
 impl<'a> Files<'a> {
     pub fn new(machine: &'a Machine, exclusions: &'a Exclusions<'a>) -> Self {
         Self { machine, exclusions, cache: HashMap::new(), read: BTreeMap::new() }
+    }
+
+    /// The catalog name that the preview gave an entry.
+    pub fn previewed_name(&self, id: &str) -> Option<&'a str> {
+        match &self.exclusions.preview?.servers.iter().find(|server| server.id == id)?.outcome {
+            Outcome::Moves(to) => Some(&to.name),
+            _ => None,
+        }
     }
 
     /// A file that is only read.

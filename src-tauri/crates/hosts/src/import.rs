@@ -11,7 +11,7 @@ use usher_catalog::files::canonical;
 use usher_catalog::{Server, same_name};
 use usher_secrets::{Scope, Store};
 
-use crate::apply::carry_out;
+use crate::apply::{Prepared, Trial, carry_out};
 use crate::changes::Changes;
 use crate::detect::{Detector, Found, Movable, Source, is_installed};
 use crate::files::{self, Exclusions, Files};
@@ -19,8 +19,7 @@ use crate::journal::Claim;
 use crate::placing::{Placer, identity};
 use crate::reach::{Binding, Reach, add_to_shared};
 use crate::{
-    Error, Findings, Host, Machine, Mode, Outcome, Plan, Prepared, Reason, ReasonKind, Step, launcher, relay,
-    wrapper,
+    Error, Findings, Host, Machine, Mode, Outcome, Plan, Reason, ReasonKind, Step, launcher, relay, wrapper,
 };
 
 /// Settings of Usher's own that a relay needs too, whatever its host strips.
@@ -43,8 +42,19 @@ pub struct ImportRequest {
     pub leave: Vec<String>,
 }
 
-pub fn plan_import(machine: &Machine, store: &Store, request: &ImportRequest) -> Result<Prepared, Error> {
-    prepare(machine, store, request, &Findings::default(), &Exclusions::default())
+pub fn plan_import(machine: &Machine, store: &Store, request: &ImportRequest) -> Result<Plan, Error> {
+    Ok(prepare(machine, store, request, &Findings::default(), &Exclusions::default())?.plan)
+}
+
+/// The servers to start before applying. None comes from a file that has changed since `preview`.
+pub fn import_trials(
+    machine: &Machine,
+    store: &Store,
+    request: &ImportRequest,
+    preview: &Plan,
+) -> Result<Vec<Trial>, Error> {
+    let exclusions = Exclusions { preview: Some(preview), ..Exclusions::default() };
+    Ok(prepare(machine, store, request, &Findings::default(), &exclusions)?.trials)
 }
 
 /// Does what `preview` showed, and returns what was done.
@@ -155,7 +165,7 @@ impl Importer<'_> {
     fn relay_homes(&mut self, source: &Rc<Source>, bindings: &[Binding]) -> Vec<Rc<Source>> {
         let host = source.host;
         let stays_here = match source.project {
-            Some(_) => !host.runs_in_project && host == source.dialect,
+            Some(_) => !host.runs_in_project && !host.merges_user_files && host == source.dialect,
             None => !host.merges_user_files,
         };
         let own = if stays_here { Some(Rc::clone(source)) } else { self.detector.main_file(host) };
@@ -189,8 +199,12 @@ impl Importer<'_> {
                     .as_ref()
                     .is_none_or(|listed| own.project.as_ref().is_some_and(|project| listed.contains(project)))
         };
-        let (placed, server) =
-            placer.place(&raw, folder.as_deref().unwrap_or(&found.source.id), may_merge)?;
+        let (placed, server) = placer.place(
+            &raw,
+            self.detector.files.previewed_name(&found.id),
+            folder.as_deref().unwrap_or(&found.source.id),
+            may_merge,
+        )?;
         let mut claims = Vec::new();
         for binding in &movable.bindings {
             let reach = Reach::of(server);

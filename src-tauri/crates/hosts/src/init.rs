@@ -12,7 +12,7 @@ use usher_catalog::template::{self, Piece};
 use usher_catalog::{FILE_NAME, Server};
 use usher_secrets::{Scope, Store};
 
-use crate::apply::carry_out;
+use crate::apply::{Prepared, Trial, carry_out};
 use crate::changes::Changes;
 use crate::detect::{Detector, Entry, Found, Movable, Source};
 use crate::document::{Document, Edit, Member};
@@ -23,7 +23,7 @@ use crate::plan::diff;
 use crate::reach::Binding;
 use crate::variables::Surroundings;
 use crate::{
-    Error, FileAction, FileChange, Findings, HOME_TEMPLATE, HOSTS, Machine, Outcome, Plan, Prepared, Reason,
+    Error, FileAction, FileChange, Findings, HOME_TEMPLATE, HOSTS, Machine, Outcome, Plan, Reason,
     ReasonKind, Step, entry, relay, snippet,
 };
 
@@ -49,8 +49,19 @@ pub fn find_project_file(machine: &Machine) -> Result<PathBuf, Error> {
         .ok_or_else(|| Error::NoProjectFile { folder: machine.folder.clone() })
 }
 
-pub fn plan_init(machine: &Machine, store: &Store, request: &InitRequest) -> Result<Prepared, Error> {
-    prepare(machine, store, request, &Findings::default(), &Exclusions::default())
+pub fn plan_init(machine: &Machine, store: &Store, request: &InitRequest) -> Result<Plan, Error> {
+    Ok(prepare(machine, store, request, &Findings::default(), &Exclusions::default())?.plan)
+}
+
+/// The servers to start before applying. None comes from a file that has changed since `preview`.
+pub fn init_trials(
+    machine: &Machine,
+    store: &Store,
+    request: &InitRequest,
+    preview: &Plan,
+) -> Result<Vec<Trial>, Error> {
+    let exclusions = Exclusions { preview: Some(preview), ..Exclusions::default() };
+    Ok(prepare(machine, store, request, &Findings::default(), &exclusions)?.trials)
 }
 
 /// Does what `preview` showed, and returns what was done.
@@ -127,9 +138,7 @@ fn prepare(
             });
         }
     };
-    let in_use = relay::find(&loaded.document.value, &source.container())
-        .and_then(|(_, entry)| relay::flag(entry, "--config"))
-        .map(|named| resolved(machine, &project.join(named.trim_start_matches("${workspaceFolder}/"))));
+    let in_use = catalog_in_use(machine, &source, &loaded.document.value);
     if entries.is_empty() && in_use.is_none() {
         return Err(Error::NoServers(source.path.display().to_string()));
     }
@@ -152,7 +161,7 @@ fn prepare(
         let found = Found { id: entry.id(&source.path), source: Rc::clone(&source), entry, fate, notes };
         match &found.fate {
             Ok(Movable { server, bindings }) => {
-                let (placed, server) = placer.place(server, "2", |known| {
+                let (placed, server) = placer.place(server, None, "2", |known| {
                     (known.enabled, &known.deny, &known.only, &known.ask)
                         == (server.enabled, &server.deny, &server.only, &server.ask)
                 })?;
@@ -169,7 +178,7 @@ fn prepare(
         // Cursor does not promise to start a project's servers in its folder.
         let named = if source.host.id == "cursor" { format!("${{workspaceFolder}}/{named}") } else { named };
         let forwarded = relay::needed_by(source.dialect, placer.seen_by(&source.id), |_| false);
-        let flags = vec![("--config", named), ("--host", source.id.clone())];
+        let flags = vec![(relay::PROJECT_CATALOG, named), ("--host", source.id.clone())];
         let spec = relay::Spec {
             host: source.dialect,
             command: "usher".into(),
@@ -191,6 +200,26 @@ fn prepare(
     (plan.catalog, plan.read) = (catalog.clone(), detector.files.read);
     let header = Header { host: source.id.clone(), path: catalog, init, claims: Vec::new() };
     Ok(Prepared { plan, trials, writes, catalog: change, secrets, project: Some((header, accepted)) })
+}
+
+fn catalog_in_use(machine: &Machine, source: &Source, root: &Value) -> Option<PathBuf> {
+    let named = relay::flag(relay::find(root, &source.container())?.1, relay::PROJECT_CATALOG)?;
+    Some(resolved(machine, &source.project.as_ref()?.join(named.trim_start_matches("${workspaceFolder}/"))))
+}
+
+/// The catalogs that the project's host files launch the relay with.
+pub fn project_catalogs(machine: &Machine) -> Vec<PathBuf> {
+    let exclusions = Exclusions::default();
+    let mut detector = Detector::new(Files::new(machine, &exclusions));
+    let plain = machine
+        .project_folders()
+        .into_iter()
+        .filter_map(|folder| source_of(&detector, folder.join("mcp.json")).ok());
+    let sources: Vec<_> = plain.map(Rc::new).chain(detector.sources.clone()).collect();
+    let in_use = |source: &Rc<Source>| {
+        catalog_in_use(machine, source, &detector.files.load(&source.path).ok()?.document.value)
+    };
+    sources.iter().filter_map(in_use).collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }
 
 fn catalog_place(

@@ -32,10 +32,10 @@ mod table;
 mod variables;
 mod wrapper;
 
-pub use apply::{Findings, Prepared, Step, Trial};
+pub use apply::{Findings, Step, Trial};
 pub use error::Error;
-pub use import::{ImportRequest, apply_import, plan_import};
-pub use init::{InitRequest, apply_init, find_project_file, plan_init};
+pub use import::{ImportRequest, apply_import, import_trials, plan_import};
+pub use init::{InitRequest, apply_init, find_project_file, init_trials, plan_init, project_catalogs};
 pub use launcher::refresh_launcher;
 pub use machine::{Machine, Os};
 pub use plan::{

@@ -133,10 +133,12 @@ impl<'a> Placer<'a> {
             .map(|slot| &slot.server)
     }
 
-    /// `hint` tells it apart if its name is taken, and `may_merge` can rule out an identical server.
+    /// It keeps the name that was `previewed`, which a sign-in may be filed under by now. `hint` tells it
+    /// apart if its name is taken, and `may_merge` can rule out an identical server.
     pub fn place(
         &mut self,
         raw: &Server,
+        previewed: Option<&str>,
         hint: &str,
         may_merge: impl Fn(&Server) -> bool,
     ) -> Result<(Placed, &mut Server), Error> {
@@ -175,7 +177,8 @@ impl<'a> Placer<'a> {
         }
         let mut server = raw.clone();
         let hinted = format!("{}-{}", raw.name, catalog_name(hint).chars().take(24).collect::<String>());
-        let mut names = std::iter::once(raw.name.clone()).chain(numbered(&hinted));
+        let mut names =
+            previewed.map(str::to_owned).into_iter().chain([raw.name.clone()]).chain(numbered(&hinted));
         server.name = names.find(|name| !self.taken.contains(&name.to_lowercase())).unwrap_or_default();
         self.taken.insert(server.name.to_lowercase());
         if !name_secrets(&mut server.clone(), |_| None).is_empty() {

@@ -11,6 +11,7 @@ use crate::{Host, Mode, variables};
 
 /// The same in every file, so that a host which reads two files keeps one relay.
 pub const NAME: &str = "usher";
+pub const PROJECT_CATALOG: &str = "--project-config";
 const SECOND_NAME: &str = "usher-relay";
 /// Without these, a relay on Linux cannot reach the keyring.
 const KEYRING_VARIABLES: [&str; 2] = ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
@@ -50,10 +51,9 @@ pub fn mode_of(entry: &Value) -> Mode {
     if flag(entry, "--mode").as_deref() == Some("direct") { Mode::Direct } else { Mode::Meta }
 }
 
-/// The relay that serves the user's catalog, which one with `--config` and no `--host` does not.
+/// The relay that serves the user's catalog, which one with `--config` does not.
 pub fn find<'a>(root: &'a Value, at: &[String]) -> Option<(&'a str, &'a Value)> {
-    let serves_the_user =
-        |entry: &Value| flag(entry, "--config").is_none() || flag(entry, "--host").is_some();
+    let serves_the_user = |entry: &Value| flag(entry, "--config").is_none();
     members(lookup(root, at)?).into_iter().find(|(_, entry)| is_relay(entry) && serves_the_user(entry))
 }
 
@@ -111,7 +111,7 @@ impl Spec {
         self.flags.iter().for_each(|(flag, value)| set_flag(&mut words, flag, Some(value)));
         set_flag(&mut words, "--mode", (mode == Mode::Direct).then_some("direct"));
         // A project's shared file names the program without a path, and must go on doing so.
-        let keeps_command = is_plain && existing.is_some_and(|entry| flag(entry, "--config").is_some());
+        let keeps_command = is_plain && existing.is_some_and(|entry| flag(entry, PROJECT_CATALOG).is_some());
         let command = if keeps_command { &old[0] } else { &self.command };
         if let Some(members) = entry.as_object_mut() {
             members.shift_remove("transport");

@@ -90,7 +90,7 @@ pub struct Host {
     /// It can put the relay's question to the user.
     pub(crate) can_ask: bool,
     /// It starts its servers in the project's folder, so the relay needs no telling where it is.
-    pub(crate) runs_in_project: bool,
+    pub runs_in_project: bool,
     /// The relay's entry, as JSON. `relay.rs` fills in the launch.
     pub(crate) relay: &'static str,
     /// What a new file holds besides the relay, as JSON.
@@ -399,7 +399,6 @@ pub static HOSTS: &[Host] = &[
         clients: &["continue"],
         merges_user_files: true,
         syntax: Syntax::Continue,
-        runs_in_project: true,
         relay: r#"{"name":"","command":"","args":[]}"#,
         new_file: r#"{"name":"Usher","version":"1.0.0","schema":"v1"}"#,
         ..USUAL

@@ -26,3 +26,4 @@ mod tasks;
 
 pub use relay::{Mode, Relay};
 pub use session::serve;
+pub use session::whereabouts::Clues;

@@ -17,6 +17,7 @@ use crate::prompts::Prompts;
 use crate::resources::{Links, Resources};
 use crate::results::Results;
 use crate::searchable::{Model, Searchable};
+use crate::session::whereabouts::{Clues, Whereabouts};
 
 /// How long after its start an answer waits for a server's first indexing. In direct mode an early
 /// list is an incomplete one, and some hosts never ask again; the least patient gives up at 10 s.
@@ -40,6 +41,7 @@ pub struct Relay {
     pub(crate) prompts: Memo<Prompts>,
     pub(crate) resources: Memo<Resources>,
     pub(crate) links: Links,
+    pub(crate) whereabouts: Whereabouts,
     pub(crate) model: Arc<Model>,
     pub(crate) results: Arc<Results>,
     pub(crate) recorder: Option<Recorder>,
@@ -77,6 +79,7 @@ impl Relay {
         let built_ins: Vec<Arc<dyn BuiltIn>> = vec![results.clone()];
         Self {
             model: Model::new(&runtime.context),
+            whereabouts: Whereabouts::new(runtime.context.clone()),
             pool: Pool::with_built_ins(runtime, catalog, built_ins),
             mode,
             searchable: Memo::default(),
@@ -87,6 +90,11 @@ impl Relay {
             results,
             recorder: None,
         }
+    }
+
+    pub fn with_clues(mut self, clues: Clues) -> Self {
+        self.whereabouts.clues = clues;
+        self
     }
 
     pub fn pool(&self) -> &Arc<Pool> {

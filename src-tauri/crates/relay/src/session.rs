@@ -8,6 +8,7 @@ mod identify;
 mod reload;
 mod report;
 mod subscriptions;
+pub(crate) mod whereabouts;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -134,6 +135,8 @@ impl Session {
         // A host may follow `server/discover` with `initialize`, and in either era this one is a probe.
         if !matches!(method.as_str(), "initialize" | "server/discover" | "ping") {
             self.begin();
+        } else {
+            self.recognize_host(&identity);
         }
         if self.host.open_requests() >= MAX_OPEN_REQUESTS {
             return Err(error(code::INTERNAL, format!("more than {MAX_OPEN_REQUESTS} requests are open")));
@@ -146,6 +149,7 @@ impl Session {
         let (session, own) = (Arc::clone(self), Arc::clone(&caller));
         let task = tokio::spawn(async move {
             let client: Arc<dyn Client> = own.clone();
+            session.relay.whereabouts.settled().await;
             let outcome =
                 AssertUnwindSafe(session.dispatch(&id, &method, params, &client)).catch_unwind().await;
             own.finish(
@@ -163,15 +167,19 @@ impl Session {
             "notifications/cancelled" => {
                 params.get("requestId").into_iter().for_each(|id| self.host.cancel(id))
             }
-            "notifications/roots/list_changed" => self.tell_running_servers(true),
+            "notifications/roots/list_changed" => {
+                self.locate_project();
+                self.tell_running_servers(true);
+            }
             _ => {}
         }
     }
 
-    fn begin(&self) {
+    fn begin(self: &Arc<Self>) {
         if !self.has_begun.swap(true, Ordering::Relaxed) {
             self.name_host();
-            self.index_missing(false);
+            self.recognize_host(&self.host.identity());
+            self.locate_project();
         }
     }
 

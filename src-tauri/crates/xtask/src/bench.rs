@@ -2,6 +2,7 @@
 
 mod calls;
 pub mod generate;
+mod import;
 mod launch;
 
 use std::time::{Duration, Instant};
@@ -17,6 +18,7 @@ type Benchmark = fn() -> Result<()>;
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("launch", launch::run), //
     ("calls", calls::run),
+    ("import", import::run),
 ];
 
 #[derive(Args)]

@@ -46,7 +46,9 @@ impl Serve {
             trace::Output::create(&path).with_context(|| format!("cannot write the trace {}", path.display()))
         });
         let recorder = Recorder::start(runtime.context.home.ledger(), SystemTime::now(), trace.transpose()?);
-        let relay = Relay::new(Arc::clone(runtime), mode).recording(recorder);
+        let relay = Relay::new(Arc::clone(runtime), mode)
+            .recording(recorder)
+            .with_clues(usher_control::hosts::clues(&runtime.context));
         // Hosts show a server's stderr where users look for why it has no tools.
         relay
             .pool()

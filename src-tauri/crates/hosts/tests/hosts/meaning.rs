@@ -238,15 +238,15 @@ fn a_wrapper_becomes_a_remote_server_only_when_asked() {
 fn a_server_that_failed_its_trial_stays_with_its_secret() {
     let world = World::with(TWO_HOSTS);
     let request = ImportRequest { leave: names(&["own"]), ..ImportRequest::default() };
-    let prepared = plan_import(&world.machine, &world.store, &request).unwrap();
-    assert_eq!(prepared.trials.iter().map(|trial| trial.ids.len()).collect::<Vec<_>>(), [2, 1, 1]);
-    let held_back =
-        [(prepared.trials[1].ids[0].clone(), Reason::new(ReasonKind::Failed, "it exited"))].into();
+    let preview = world.plan(&request);
+    let trials = import_trials(&world.machine, &world.store, &request, &preview).unwrap();
+    assert_eq!(trials.iter().map(|trial| trial.ids.len()).collect::<Vec<_>>(), [2, 1, 1]);
+    let held_back = [(trials[1].ids[0].clone(), Reason::new(ReasonKind::Failed, "it exited"))].into();
     let findings = Findings { held_back, ..Findings::default() };
-    let done =
-        apply_import(&world.machine, &world.store, &request, &prepared.plan, &findings, &mut drop).unwrap();
+    let done = apply_import(&world.machine, &world.store, &request, &preview, &findings, &mut drop).unwrap();
     assert_eq!(staying(&done), [("twin", ReasonKind::Failed), ("own", ReasonKind::Chosen)]);
     assert_eq!(world.offered("cursor", "project"), ["same"]);
+    assert_eq!(world.offered("kiro", "project"), ["same", "twin-kiro"], "the previewed name holds");
     assert!(
         world.read("home/.cursor/mcp.json").contains("t2")
             && !world.read("usher/secrets.json").contains("t2")

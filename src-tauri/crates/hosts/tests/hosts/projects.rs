@@ -36,7 +36,7 @@ fn init_writes_nothing_of_this_machine_and_accepts_only_what_it_wrote() {
     let server =
         json!({"name": "api", "command": "node", "args": args, "env": {"API_KEY": "${secret:api-key}"}});
     assert_eq!(world.json(CATALOG)["capabilities"], json!([server]));
-    let args = json!(["serve", "--config", ".vscode/orchestrator.config.json", "--host", "vscode"]);
+    let args = json!(["serve", "--project-config", ".vscode/orchestrator.config.json", "--host", "vscode"]);
     assert_eq!(
         world.json(HOST_FILE),
         json!({"servers": {"usher": {"type": "stdio", "command": "usher", "args": args}}})

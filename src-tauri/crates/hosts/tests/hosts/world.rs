@@ -113,7 +113,7 @@ impl World {
     }
 
     pub fn plan(&self, request: &ImportRequest) -> Plan {
-        plan_import(&self.machine, &self.store, request).unwrap().plan
+        plan_import(&self.machine, &self.store, request).unwrap()
     }
 
     pub fn apply(&self, request: &ImportRequest, preview: &Plan) -> Plan {
@@ -129,7 +129,7 @@ impl World {
     }
 
     pub fn init(&self, request: InitRequest) -> Result<Plan, Error> {
-        let preview = plan_init(&self.machine, &self.store, &request)?.plan;
+        let preview = plan_init(&self.machine, &self.store, &request)?;
         apply_init(&self.machine, &self.store, &request, &preview, &Findings::default(), &mut drop)
     }
 

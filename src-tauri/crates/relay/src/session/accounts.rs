@@ -16,7 +16,7 @@ impl Session {
         let Some(recorder) = &self.relay.recorder else { return };
         let client = self.host.identity().info.object().unwrap_or_default();
         let client = client.text("name").unwrap_or_default();
-        recorder.set_host(self.relay.pool.runtime().context.host.as_deref().unwrap_or(&client));
+        recorder.set_host(self.relay.whereabouts.context().host.as_deref().unwrap_or(&client));
     }
 
     /// A host that never took the tool list, such as a health check, saved nothing.

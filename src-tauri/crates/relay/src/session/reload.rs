@@ -38,11 +38,11 @@ impl Session {
             changed.notified().await;
             self.files_changed.notify_one();
             let last = pool.catalog();
-            let mut next = last.reload(context);
+            let mut next = last.reload(&self.relay.whereabouts.context());
             // A good edit or a pause applies at once; what looks bad may be a save that is half done.
             if next.files.len() < last.files.len() || new_problems(&last, &next).next().is_some() {
                 tokio::time::sleep(SAVE_TIME).await;
-                next = last.reload(context);
+                next = last.reload(&self.relay.whereabouts.context());
             }
             self.report(&last, &next);
             let is_reload = next.switches.reloads != last.switches.reloads;

@@ -1,0 +1,311 @@
+//! `import`, `connect`, `init`, `restore` and `hosts`.
+
+mod show;
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use usher_control::hosts::{
+    self, Findings, ImportRequest, InitRequest, Mode, Plan, Progress, ReasonKind, RestoreRequest, TrialState,
+};
+use usher_downstream::Runtime;
+
+use self::show::Printer;
+use crate::terminal::{self, Consent, count, say, warn};
+
+#[derive(Args)]
+struct Reporting {
+    #[command(flatten)]
+    consent: Consent,
+    /// Print the plan, or with --yes what was done, as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ModeChoice {
+    /// A few meta-tools that find and call the rest
+    Meta,
+    /// Every tool, for hosts with a tool search of their own
+    Direct,
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// Only these hosts; `usher hosts --all` lists them
+    #[arg(value_name = "HOST")]
+    hosts: Vec<String>,
+    /// Do not start the servers to see that they connect
+    #[arg(long)]
+    no_verify: bool,
+    /// Offer the servers to every host, not only to those that had them
+    #[arg(long)]
+    all_hosts: bool,
+    /// Turn mcp-remote wrappers into remote servers
+    #[arg(long)]
+    native_remotes: bool,
+    /// Leave this server in its host
+    #[arg(long, value_name = "SERVER")]
+    leave: Vec<String>,
+    /// Which tools the hosts are shown [default: meta, and direct in Codex]
+    #[arg(long, value_enum, ignore_case = true)]
+    mode: Option<ModeChoice>,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+#[derive(Args)]
+pub struct Connect {
+    /// `usher hosts --all` lists them
+    #[arg(value_name = "HOST", required = true)]
+    hosts: Vec<String>,
+    /// Which tools the host is shown [default: meta, and direct in Codex]
+    #[arg(long, value_enum, ignore_case = true)]
+    mode: Option<ModeChoice>,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// The host's file [default: .mcp.json, .vscode/mcp.json, .cursor/mcp.json or mcp.json]
+    file: Option<PathBuf>,
+    /// Where to write the catalog [default: beside the host's file]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Replace a catalog that is in the way
+    #[arg(long)]
+    force: bool,
+    /// Do not start the servers to write their summaries
+    #[arg(long)]
+    no_summarize: bool,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+#[derive(Args)]
+pub struct Restore {
+    /// Only these hosts
+    #[arg(value_name = "HOST")]
+    hosts: Vec<String>,
+    /// Also undo `usher init` in other projects
+    #[arg(long)]
+    all_projects: bool,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+#[derive(Args)]
+pub struct Hosts {
+    /// Also show hosts that are not installed
+    #[arg(long)]
+    all: bool,
+    /// Print every known host as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl From<ModeChoice> for Mode {
+    fn from(choice: ModeChoice) -> Self {
+        match choice {
+            ModeChoice::Meta => Self::Meta,
+            ModeChoice::Direct => Self::Direct,
+        }
+    }
+}
+
+impl Reporting {
+    fn will_ask(&self) -> bool {
+        !self.consent.yes && !self.consent.dry_run && !self.json && terminal::is_interactive()
+    }
+
+    /// Shows a plan and asks. Gives the exit code if the command ends here.
+    fn propose(&self, printer: &Printer, plan: &Plan, if_nothing: &str) -> Result<Option<ExitCode>> {
+        if !self.json {
+            printer.preview(plan);
+        }
+        if plan.changes_nothing() && !self.json && plan.problems.is_empty() {
+            say(if_nothing);
+        }
+        let goes_on = !plan.changes_nothing()
+            && if self.json { self.consent.yes && !self.consent.dry_run } else { self.consent.given()? };
+        if !goes_on && self.json {
+            terminal::json(plan)?;
+        }
+        Ok((!goes_on).then(|| terminal::exit_code(plan.problems.is_empty())))
+    }
+
+    fn conclude(&self, done: &Plan, describe: impl FnOnce()) -> Result<ExitCode> {
+        if self.json {
+            terminal::json(done)?
+        } else {
+            describe()
+        }
+        Ok(terminal::exit_code(done.problems.is_empty()))
+    }
+}
+
+/// Prints a line to stderr as each server starts and finishes.
+fn progress() -> impl Fn(Progress) {
+    let (started, finished) = (Cell::new(false), Cell::new(0));
+    move |Progress { name, total, state, .. }| {
+        if !started.replace(true) {
+            warn(format!("Starting {} once:", count(total, "server")));
+        }
+        let outcome = match state {
+            TrialState::Starting => return,
+            TrialState::Connected { tools } => count(tools, "tool"),
+            TrialState::Failed { reason } => reason.reason.lines().next().unwrap_or_default().to_owned(),
+        };
+        finished.update(|done| done + 1);
+        warn(format!("  [{}/{total}] {name}: {outcome}", finished.get()));
+    }
+}
+
+impl Import {
+    pub async fn run(self, runtime: &Runtime) -> Result<ExitCode> {
+        let Self { hosts, no_verify, all_hosts, native_remotes, leave, mode, reporting } = self;
+        let mut request = ImportRequest {
+            hosts,
+            connect_only: false,
+            all_hosts,
+            native_remotes,
+            leave,
+            mode: mode.map(Into::into),
+        };
+        let (printer, mut plan) = (Printer::new(runtime), hosts::plan_import(runtime, &request).await?);
+        if reporting.will_ask() && offer_choices(runtime, &plan, &mut request).await? {
+            plan = hosts::plan_import(runtime, &request).await?;
+        }
+        let nothing = "There is nothing to import. `usher hosts` shows each host, and `usher connect HOST` adds the relay to one.";
+        if let Some(code) = reporting.propose(&printer, &plan, nothing)? {
+            return Ok(code);
+        }
+        let mut findings = Findings::default();
+        if !no_verify {
+            findings = hosts::verify_import(runtime, &request, &plan, progress()).await?;
+        }
+        if reporting.will_ask() {
+            offer_sign_ins(runtime, &request, &plan, &mut findings).await?;
+        }
+        let done = hosts::apply_import(runtime, &request, &plan, findings).await?;
+        reporting.conclude(&done, || printer.imported(&plan, &done))
+    }
+}
+
+/// Says whether the request changed.
+async fn offer_choices(runtime: &Runtime, plan: &Plan, request: &mut ImportRequest) -> Result<bool> {
+    let before = request.clone();
+    let wrappers: Vec<_> =
+        plan.moves().filter(|to| to.can_be_native && !to.merges).map(|to| to.name.as_str()).collect();
+    if !wrappers.is_empty() {
+        say(format!(
+            "These run through mcp-remote, and Usher can reach them directly: {}.",
+            wrappers.join(", ")
+        ));
+        request.native_remotes = terminal::confirm("Drop the wrapper? You may have to sign in again.")?;
+    }
+    if !request.all_hosts
+        && plan.moves().next().is_some()
+        && hosts::list(runtime).await?.iter().filter(|host| host.installed).count() > 1
+    {
+        request.all_hosts = terminal::confirm(
+            "Each host keeps the servers that it has. Offer them to all your hosts instead?",
+        )?;
+    }
+    Ok(*request != before)
+}
+
+async fn offer_sign_ins(
+    runtime: &Runtime,
+    request: &ImportRequest,
+    plan: &Plan,
+    findings: &mut Findings,
+) -> Result<()> {
+    for server in &plan.servers {
+        let needs_it =
+            findings.held_back.get(&server.id).is_some_and(|reason| reason.kind == ReasonKind::NeedsLogin);
+        if needs_it
+            && terminal::confirm(&format!(
+                "{} needs you to sign in, or it stays in its host. Sign in now?",
+                server.name.escape_debug()
+            ))?
+        {
+            let visit = |page: &str| {
+                usher_control::sign_in::open_in_browser(&runtime.context.env, page);
+                say(format!("Sign in in your browser. If it did not open, go to\n\n  {page}\n"));
+                // Reading stdin for a pasted address would swallow the answer to the next question.
+                std::future::pending()
+            };
+            hosts::sign_in(runtime, request, plan, &server.id, findings, visit).await?;
+        }
+    }
+    Ok(())
+}
+
+impl Connect {
+    pub async fn run(self, runtime: &Runtime) -> Result<ExitCode> {
+        let request = ImportRequest {
+            hosts: self.hosts,
+            connect_only: true,
+            mode: self.mode.map(Into::into),
+            ..ImportRequest::default()
+        };
+        let (printer, plan) = (Printer::new(runtime), hosts::plan_import(runtime, &request).await?);
+        if !self.reporting.consent.dry_run {
+            hosts::update_relay(runtime).await?;
+        }
+        if let Some(code) = self.reporting.propose(&printer, &plan, "There is nothing to change.")? {
+            return Ok(code);
+        }
+        let done = hosts::apply_import(runtime, &request, &plan, Findings::default()).await?;
+        self.reporting.conclude(&done, || printer.imported(&plan, &done))
+    }
+}
+
+impl Init {
+    pub async fn run(self, runtime: &Runtime) -> Result<ExitCode> {
+        let absolute = |path: PathBuf| runtime.context.cwd.join(path);
+        let request =
+            InitRequest { file: self.file.map(absolute), out: self.out.map(absolute), force: self.force };
+        let (printer, plan) = (Printer::new(runtime), hosts::plan_init(runtime, &request).await?);
+        if let Some(code) = self.reporting.propose(&printer, &plan, "There is nothing to move.")? {
+            return Ok(code);
+        }
+        let mut findings = Findings::default();
+        if !self.no_summarize {
+            findings = hosts::summarize_init(runtime, &request, &plan, progress()).await?;
+        }
+        let unsummarized = findings.held_back.len();
+        let done = hosts::apply_init(runtime, &request, &plan, findings).await?;
+        self.reporting.conclude(&done, || printer.initialized(&plan, &done, unsummarized))
+    }
+}
+
+impl Restore {
+    pub async fn run(self, runtime: &Runtime) -> Result<ExitCode> {
+        let request = RestoreRequest { hosts: self.hosts, all_projects: self.all_projects };
+        let (printer, plan) = (Printer::new(runtime), hosts::plan_restore(runtime, &request).await?);
+        if let Some(code) = self.reporting.propose(&printer, &plan, "There is nothing to restore.")? {
+            return Ok(code);
+        }
+        let done = hosts::apply_restore(runtime, &request, &plan).await?;
+        self.reporting.conclude(&done, || printer.restored(&plan, &done))
+    }
+}
+
+impl Hosts {
+    pub async fn run(self, runtime: &Runtime) -> Result<ExitCode> {
+        let mut statuses = hosts::list(runtime).await?;
+        if self.json {
+            terminal::json(&statuses)?;
+        } else {
+            statuses.retain(|host| self.all || host.installed || !host.files.is_empty());
+            Printer::new(runtime).statuses(&statuses);
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,216 @@
+//! Plans and hosts, as text for a person.
+
+use std::path::{MAIN_SEPARATOR, PathBuf};
+
+use usher_control::hosts::{DiffKind, FileAction, HostStatus, Mode, Move, Outcome, Plan, ServerChange};
+use usher_downstream::Runtime;
+
+use crate::terminal::{self, count, say, warn};
+
+pub struct Printer {
+    home: Option<String>,
+}
+
+fn list(items: impl Iterator<Item = impl AsRef<str>>) -> String {
+    items.map(|item| item.as_ref().to_owned()).collect::<Vec<_>>().join(", ")
+}
+
+impl Printer {
+    pub fn new(runtime: &Runtime) -> Self {
+        let home = runtime.context.env.get("HOME").filter(|home| home.len() > 1 && !cfg!(windows));
+        Self { home: home.map(|home| format!("{}{MAIN_SEPARATOR}", home.trim_end_matches('/'))) }
+    }
+
+    /// The text with the home folder written as `~`.
+    fn short(&self, text: impl ToString) -> String {
+        let text = text.to_string();
+        self.home.as_ref().map_or(text.clone(), |home| {
+            let words = text
+                .split_inclusive([' ', '('])
+                .map(|word| word.strip_prefix(home).map_or(word.to_owned(), |rest| format!("~/{rest}")));
+            words.collect()
+        })
+    }
+
+    pub fn preview(&self, plan: &Plan) {
+        let mut paths: Vec<&PathBuf> = Vec::new();
+        for path in
+            plan.servers.iter().map(|server| &server.file).chain(plan.files.iter().map(|file| &file.path))
+        {
+            if !paths.contains(&path) {
+                paths.push(path);
+            }
+        }
+        for path in paths {
+            let file = plan.files.iter().find(|file| file.path == *path);
+            let action = match file.map(|file| file.action) {
+                Some(FileAction::Create) => " (new)",
+                Some(FileAction::Revert) => " (exactly as it was)",
+                Some(FileAction::Delete) => " (deleted, as Usher made it)",
+                Some(FileAction::Edit) => "",
+                None => " (unchanged)",
+            };
+            say(format!("{}{action}", self.short(path.display())));
+            plan.servers.iter().filter(|server| server.file == *path).for_each(|server| self.server(server));
+            for line in file.iter().flat_map(|file| &file.diff) {
+                let mark = match line.kind {
+                    DiffKind::Heading => "\n  @@",
+                    DiffKind::Removed => "  -",
+                    DiffKind::Added => "  +",
+                };
+                say(format!("{mark} {}", line.text));
+            }
+            say("");
+        }
+        let secrets = plan.moves().filter(|to| !to.merges).map(|to| to.secrets.len()).sum();
+        if plan.moves().next().is_some() {
+            let with = if secrets > 0 {
+                format!(", and {} to the secret store", count(secrets, "secret"))
+            } else {
+                String::new()
+            };
+            say(format!(
+                "This moves {} to {}{with}.",
+                count(plan.moves().count(), "server"),
+                self.short(plan.catalog.display())
+            ));
+        }
+        let connects = |host: &&usher_control::hosts::HostChange| {
+            host.mode == Mode::Direct && plan.servers.iter().all(|server| server.outcome != Outcome::Returns)
+        };
+        for host in plan.hosts.iter().filter(connects).filter(|_| {
+            plan.files
+                .iter()
+                .any(|file| file.action != FileAction::Delete && file.action != FileAction::Revert)
+        }) {
+            say(format!(
+                "{} gets every tool (direct mode) and finds them with its own search, so expect no token savings there.",
+                host.name
+            ));
+        }
+        self.remarks(plan, &Plan::default());
+    }
+
+    fn server(&self, server: &ServerChange) {
+        let place = server
+            .project
+            .as_ref()
+            .map(|project| format!(" (in {})", self.short(project.display())))
+            .unwrap_or_default();
+        let outcome = match &server.outcome {
+            Outcome::Moves(to) => self.describe(&server.name, to),
+            Outcome::Stays(reason) => {
+                format!("stays, because {}", self.short(reason).replace('\n', "\n      "))
+            }
+            Outcome::Returns => "goes back".into(),
+        };
+        say(format!("  {}{place}: {outcome}", server.name));
+        server.notes.iter().for_each(|note| say(format!("      note: {}", self.short(note))));
+    }
+
+    fn describe(&self, name: &str, to: &Move) -> String {
+        let mut parts = vec![match (to.merges, to.name == name) {
+            (true, _) => format!("moves, and merges with the identical {}", to.name),
+            (false, true) => "moves".to_owned(),
+            (false, false) => format!("moves as {}", to.name),
+        }];
+        parts.extend((!to.enabled).then(|| "switched off".to_owned()));
+        for (label, items) in
+            [("secrets", &to.secrets), ("only", &to.only), ("deny", &to.deny), ("ask", &to.ask)]
+        {
+            parts.extend((!items.is_empty()).then(|| format!("{label}: {}", items.join(", "))));
+        }
+        let projects = to.differs_in.iter().map(|project| self.short(project.display()));
+        parts.extend((!to.differs_in.is_empty()).then(|| format!("has other rules in {}", list(projects))));
+        parts.extend(
+            to.can_be_native.then(|| "--native-remotes would drop its mcp-remote wrapper".to_owned()),
+        );
+        parts.join("; ")
+    }
+
+    /// The notes and problems that `shown` did not have.
+    fn remarks(&self, plan: &Plan, shown: &Plan) {
+        plan.notes.iter().filter(|note| !shown.notes.contains(note)).for_each(|note| say(self.short(note)));
+        let problems = plan.problems.iter().filter(|problem| !shown.problems.contains(problem));
+        problems.for_each(|problem| warn(format!("error: {}", problem.message)));
+    }
+
+    fn restarts(&self, done: &Plan) {
+        let (running, idle): (Vec<_>, Vec<_>) = done.hosts.iter().partition(|host| host.needs_restart);
+        if !running.is_empty() {
+            say(format!(
+                "Restart these, which are running with their old settings: {}.",
+                list(running.iter().map(|host| &host.name))
+            ));
+        }
+        if !idle.is_empty() {
+            say(format!(
+                "This takes effect at the next start of {}.",
+                list(idle.iter().map(|host| &host.name))
+            ));
+        }
+    }
+
+    pub fn imported(&self, shown: &Plan, done: &Plan) {
+        let held_back: Vec<_> = done
+            .servers
+            .iter()
+            .filter(|server| matches!(server.outcome, Outcome::Stays(_)) && !shown.servers.contains(server))
+            .collect();
+        if !held_back.is_empty() {
+            say("\nLeft in their hosts:");
+            held_back.into_iter().for_each(|server| self.server(server));
+        }
+        self.remarks(done, shown);
+        match (done.changes_nothing(), done.moves().count()) {
+            (true, _) => return say("\nNothing was changed."),
+            (_, 0) => say("\nConnected. `usher restore` undoes this."),
+            (_, moved) => say(format!("\nImported {}. `usher restore` undoes this.", count(moved, "server"))),
+        }
+        self.restarts(done);
+    }
+
+    pub fn initialized(&self, shown: &Plan, done: &Plan, unsummarized: usize) {
+        self.remarks(done, shown);
+        if done.changes_nothing() {
+            return say("\nNothing was changed.");
+        }
+        say(format!(
+            "\nWrote {}. Commit it with the host's file; teammates then run `usher review`.",
+            self.short(done.catalog.display())
+        ));
+        if unsummarized > 0 {
+            say(format!("{} did not start here, and so got no summary.", count(unsummarized, "server")));
+        }
+        self.restarts(done);
+    }
+
+    pub fn restored(&self, shown: &Plan, done: &Plan) {
+        self.remarks(done, shown);
+        say(format!("Restored {}.", count(done.files.len(), "file")));
+        self.restarts(done);
+    }
+
+    pub fn statuses(&self, hosts: &[HostStatus]) {
+        if hosts.is_empty() {
+            return say("No host was found. `usher hosts --all` lists those that Usher knows.");
+        }
+        let row = |host: &HostStatus| {
+            let state = match (host.connected, host.installed || !host.files.is_empty()) {
+                (Some(Mode::Meta), _) => "connected",
+                (Some(Mode::Direct), _) => "connected (direct)",
+                (None, true) => "not connected",
+                (None, false) => "not installed",
+            };
+            let importable = list(host.files.iter().flat_map(|file| &file.importable));
+            let staying = list(host.files.iter().flat_map(|file| &file.staying).map(|(name, _)| name));
+            vec![host.id.clone(), host.name.clone(), state.to_owned(), importable, staying]
+        };
+        let head = ["HOST", "NAME", "STATE", "TO IMPORT", "STAYING"].map(str::to_owned).to_vec();
+        terminal::table(std::iter::once(head).chain(hosts.iter().map(row)).collect());
+        hosts
+            .iter()
+            .flat_map(|host| &host.problems)
+            .for_each(|problem| warn(format!("warning: {}", problem.message)));
+    }
+}

@@ -1,0 +1,176 @@
+//! Hosts' configs: their state, import, connect, init and restore.
+//!
+//! Each change takes the plan that the user was shown, and returns the plan that was carried out. To
+//! connect a host is to import with `connect_only`.
+
+mod trials;
+
+use std::sync::Arc;
+
+use usher_catalog::Context;
+use usher_downstream::Runtime;
+pub use usher_hosts::{
+    DiffKind, DiffLine, Error, FileAction, FileChange, Findings, HostChange, HostFile, HostStatus,
+    ImportRequest, InitRequest, Mode, Move, Outcome, Plan, Problem, Reason, ReasonKind, RestoreRequest,
+    ServerChange,
+};
+use usher_hosts::{Host, Machine, refresh_launcher};
+use usher_relay::Clues;
+use usher_secrets::Store;
+
+pub use self::trials::{Progress, TrialState};
+
+/// Hosts' files can be large and a keyring can wait on the user, so neither is read on the runtime's thread.
+async fn blocking<T: Send + 'static>(
+    runtime: &Runtime,
+    work: impl FnOnce(&Machine, &Store) -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    let (machine, store) = (Machine::new(&runtime.context)?, runtime.secrets.clone());
+    let done = tokio::task::spawn_blocking(move || work(&machine, &store)).await;
+    done.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+}
+
+/// What a relay that is launched in this context must find out from its host.
+pub fn clues(context: &Context) -> Clues {
+    let host = context.host.as_deref().and_then(Host::of_id);
+    let is_placed = context.project != context.cwd || context.project_config.is_some();
+    let host_of_client: fn(&str) -> Option<&'static str> = |name| Some(Host::of_client(name)?.id);
+    Clues {
+        host_of_client: context.project_config.is_some().then_some(host_of_client),
+        follows_roots: !is_placed && host.is_some_and(|host| !host.runs_in_project),
+    }
+}
+
+/// Every known host, installed or not.
+pub async fn list(runtime: &Runtime) -> Result<Vec<HostStatus>, Error> {
+    blocking(runtime, |machine, _| Ok(usher_hosts::host_statuses(machine))).await
+}
+
+/// Brings the copy of the relay that hosts launch, if they launch a copy, up to this version.
+pub async fn update_relay(runtime: &Runtime) -> Result<(), Error> {
+    blocking(runtime, |machine, _| refresh_launcher(machine)).await
+}
+
+pub async fn plan_import(runtime: &Runtime, request: &ImportRequest) -> Result<Plan, Error> {
+    let request = request.clone();
+    blocking(runtime, move |machine, store| usher_hosts::plan_import(machine, store, &request)).await
+}
+
+async fn import_trials(
+    runtime: &Runtime,
+    request: &ImportRequest,
+    preview: &Plan,
+) -> Result<Vec<usher_hosts::Trial>, Error> {
+    let (request, preview) = (request.clone(), preview.clone());
+    blocking(runtime, move |machine, store| usher_hosts::import_trials(machine, store, &request, &preview))
+        .await
+}
+
+/// Starts each server that would move, as the relay will, and stops it. No host's file is changed.
+pub async fn verify_import(
+    runtime: &Runtime,
+    request: &ImportRequest,
+    preview: &Plan,
+    progress: impl Fn(Progress),
+) -> Result<Findings, Error> {
+    Ok(trials::run(runtime, preview, import_trials(runtime, request, preview).await?, progress).await)
+}
+
+/// Servers that `findings` holds back stay in their hosts. Empty findings skip verification.
+pub async fn apply_import(
+    runtime: &Runtime,
+    request: &ImportRequest,
+    preview: &Plan,
+    findings: Findings,
+) -> Result<Plan, Error> {
+    let (request, preview) = (request.clone(), preview.clone());
+    let done = blocking(runtime, move |machine, store| {
+        usher_hosts::apply_import(machine, store, &request, &preview, &findings, &mut drop)
+    });
+    Ok(with_notice(runtime, done.await?))
+}
+
+pub async fn plan_init(runtime: &Runtime, request: &InitRequest) -> Result<Plan, Error> {
+    let request = request.clone();
+    blocking(runtime, move |machine, store| usher_hosts::plan_init(machine, store, &request)).await
+}
+
+/// Starts each server once, for its summary. One that fails here may well run for a teammate, so
+/// [`apply_init`] moves it all the same.
+pub async fn summarize_init(
+    runtime: &Runtime,
+    request: &InitRequest,
+    preview: &Plan,
+    progress: impl Fn(Progress),
+) -> Result<Findings, Error> {
+    let (request, shown) = (request.clone(), preview.clone());
+    let found =
+        blocking(runtime, move |machine, store| usher_hosts::init_trials(machine, store, &request, &shown))
+            .await?;
+    Ok(trials::run(runtime, preview, found, progress).await)
+}
+
+pub async fn apply_init(
+    runtime: &Runtime,
+    request: &InitRequest,
+    preview: &Plan,
+    findings: Findings,
+) -> Result<Plan, Error> {
+    let (request, preview) = (request.clone(), preview.clone());
+    let done = blocking(runtime, move |machine, store| {
+        usher_hosts::apply_init(machine, store, &request, &preview, &findings, &mut drop)
+    });
+    Ok(with_notice(runtime, done.await?))
+}
+
+pub async fn plan_restore(runtime: &Runtime, request: &RestoreRequest) -> Result<Plan, Error> {
+    let request = request.clone();
+    blocking(runtime, move |machine, store| usher_hosts::plan_restore(machine, store, &request)).await
+}
+
+pub async fn apply_restore(
+    runtime: &Runtime,
+    request: &RestoreRequest,
+    preview: &Plan,
+) -> Result<Plan, Error> {
+    let (request, preview) = (request.clone(), preview.clone());
+    blocking(runtime, move |machine, store| {
+        usher_hosts::apply_restore(machine, store, &request, &preview, &mut drop)
+    })
+    .await
+}
+
+fn with_notice(runtime: &Runtime, mut plan: Plan) -> Plan {
+    plan.notes.extend(runtime.secrets.take_notice());
+    plan
+}
+
+/// Signs in to a server that verification held back with [`ReasonKind::NeedsLogin`], tries it again, and
+/// updates `findings`. `visit` is as for [`crate::sign_in::login`].
+pub async fn sign_in<Pasted: Future<Output = String>>(
+    runtime: &Runtime,
+    request: &ImportRequest,
+    preview: &Plan,
+    id: &str,
+    findings: &mut Findings,
+    visit: impl FnOnce(&str) -> Pasted,
+) -> Result<(), Error> {
+    let found = import_trials(runtime, request, preview).await?;
+    let Some(trial) = found.into_iter().find(|trial| trial.ids.iter().any(|known| known == id)) else {
+        return Ok(());
+    };
+    let (own, entry): (Arc<Runtime>, _) = trials::stage(runtime, preview, &trial);
+    let outcome = crate::sign_in::login_to(&own, entry, visit).await;
+    own.shut_down().await;
+    let problem = outcome.map_or_else(
+        |error| Some(error.to_string()),
+        |signed_in| signed_in.problem.map(|problem| format!("it {problem}")),
+    );
+    for id in trial.ids {
+        match &problem {
+            Some(problem) => findings.held_back.insert(id, Reason::new(ReasonKind::NeedsLogin, problem)),
+            None => findings.held_back.remove(&id),
+        };
+    }
+    Ok(())
+}

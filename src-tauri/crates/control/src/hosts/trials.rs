@@ -1,0 +1,99 @@
+//! Starts servers that are in no catalog yet, with secrets that are in no store yet.
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use serde::{Deserialize, Serialize};
+use usher_catalog::{Context, Entry, Origin, OriginKind};
+use usher_downstream::oauth::Account;
+use usher_downstream::{Client, Failure, FailureKind, Runtime, Server, Unattended};
+use usher_hosts::{Findings, Plan, Reason, ReasonKind, Trial};
+
+/// Many start with a download, and too many at once would make sound ones time out.
+const AT_ONCE: usize = 6;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    /// The server's name in the catalog.
+    pub name: String,
+    /// The entries of the plan that it stands for.
+    pub ids: Vec<String>,
+    /// How many servers are being tried in all.
+    pub total: usize,
+    pub state: TrialState,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", tag = "kind")]
+pub enum TrialState {
+    Starting,
+    Connected { tools: usize },
+    Failed { reason: Reason },
+}
+
+/// A runtime and an entry as the relay will have them, so that the manifest is cached for it.
+pub fn stage(runtime: &Runtime, plan: &Plan, trial: &Trial) -> (Arc<Runtime>, Arc<Entry>) {
+    let folder = trial.project.clone().unwrap_or_else(|| runtime.context.project.clone());
+    let context = Context::new(runtime.context.home.clone(), runtime.context.env.clone(), folder);
+    let kind = if plan.catalog == context.home.catalog() { OriginKind::User } else { OriginKind::Project };
+    let entry = Entry::new(trial.server.clone(), Arc::new(Origin::new(kind, plan.catalog.clone())), &context);
+    let own = Runtime::new(context, runtime.redactor.clone()).with_unsaved_secrets(trial.secrets.clone());
+    (Arc::new(own), Arc::new(entry))
+}
+
+pub async fn run(
+    runtime: &Runtime,
+    plan: &Plan,
+    trials: Vec<Trial>,
+    progress: impl Fn(Progress),
+) -> Findings {
+    let (total, progress) = (trials.len(), &progress);
+    let each = stream::iter(trials).map(|trial| async move {
+        let report = |state| {
+            progress(Progress { name: trial.server.name.clone(), ids: trial.ids.clone(), total, state })
+        };
+        report(TrialState::Starting);
+        let (own, entry) = stage(runtime, plan, &trial);
+        let client: Arc<dyn Client> = Unattended::new(&own.context);
+        let outcome = match Server::new(&own, Arc::clone(&entry)).index(&client).await {
+            Ok(manifest) => {
+                report(TrialState::Connected { tools: manifest.tools.len() });
+                Ok(manifest.summarize(entry.name(), |tool| entry.rules.shows(tool)))
+            }
+            Err(failure) => {
+                let reason = explain(&own, &entry, failure).await;
+                report(TrialState::Failed { reason: reason.clone() });
+                Err(reason)
+            }
+        };
+        own.shut_down().await;
+        (trial.ids, outcome)
+    });
+    let mut findings = Findings::default();
+    for (ids, outcome) in each.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
+        let ids = ids.into_iter();
+        match outcome {
+            Ok(summary) => {
+                findings.summaries.extend(ids.filter(|_| !summary.is_empty()).map(|id| (id, summary.clone())))
+            }
+            Err(reason) => findings.held_back.extend(ids.map(|id| (id, reason.clone()))),
+        }
+    }
+    findings
+}
+
+async fn explain(runtime: &Arc<Runtime>, entry: &Arc<Entry>, failure: Failure) -> Reason {
+    let has_own_credential =
+        entry.server.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
+    if failure.kind == FailureKind::NeedsUser
+        && !has_own_credential
+        && Account::of(runtime, entry).await.is_ok()
+    {
+        return Reason::new(
+            ReasonKind::NeedsLogin,
+            "it needs you to sign in. Import it from a terminal or the app to do so",
+        );
+    }
+    Reason::new(ReasonKind::Failed, format!("it {failure}"))
+}

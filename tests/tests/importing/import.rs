@@ -1,0 +1,96 @@
+use serde_json::json;
+use usher_tests::{Sandbox, assert_has};
+
+use crate::{entry, launch, open};
+
+const CURSOR: &str = "home/.cursor/mcp.json";
+const TOKEN: &str = "t0k3n-in-the-file";
+
+fn cursor() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let mut good = entry(&sandbox, "good", &[]);
+    good["env"] = json!({"API_TOKEN": TOKEN});
+    let mut off = entry(&sandbox, "off", &[]);
+    off["disabled"] = true.into();
+    let bad = entry(&sandbox, "bad", &["--die", &format!("refused key={TOKEN}-2")]);
+    sandbox.write(CURSOR, format!("{:#}", json!({"mcpServers": {"good": good, "off": off, "bad": bad}})));
+    sandbox
+}
+
+#[test]
+fn a_server_that_connects_moves_and_one_that_fails_stays() {
+    let sandbox = cursor();
+    let before = sandbox.read(CURSOR);
+    let run = sandbox.usher(&["import", "--yes"]);
+    assert_has!(run.stderr, "good: 21 tools", "/2] bad: ");
+    assert!(!format!("{run:?}").contains(TOKEN));
+    assert_has!(run.ok(), "Left in their hosts:\n  bad: stays, because it ", "Imported 2 servers");
+    assert_eq!((sandbox.events("good", "start").len(), sandbox.events("off", "start").len()), (1, 0));
+
+    let mut host = open(&sandbox, CURSOR, "project");
+    assert_has!(host.discover(json!({"query": "repeat the text"})), "good/echo(");
+    assert_eq!(sandbox.events("good", "start").len(), 1, "verifying filled the cache");
+    assert_has!(host.text("good", "whoami", json!({})), TOKEN);
+    let hosts = sandbox.usher(&["hosts", "--json"]).json();
+    let state = hosts.as_array().unwrap().iter().find(|host| host["id"] == "cursor").unwrap();
+    assert_eq!((&state["connected"], &state["files"][0]["importable"]), (&json!("meta"), &json!(["bad"])));
+
+    assert_has!(sandbox.usher(&["restore", "cursor", "--yes"]).ok(), "exactly as it was");
+    assert_eq!(sandbox.read(CURSOR), before);
+}
+
+#[test]
+fn nothing_is_started_or_written_without_consent() {
+    let sandbox = cursor();
+    let before = sandbox.read(CURSOR);
+    assert_has!(
+        sandbox.usher(&["import", "--dry-run"]).ok(),
+        "\"API_TOKEN\": \"••••••\"",
+        "secrets: good-api-token"
+    );
+    assert_eq!(sandbox.usher(&["import", "--json"]).json()["servers"][0]["outcome"]["action"], "moves");
+    assert_has!(sandbox.usher(&["import"]).failed(), "--yes");
+    assert_has!(sandbox.usher(&["import", "emacs"]).failed(), "no host called \"emacs\"", "cursor");
+    assert_eq!((sandbox.read(CURSOR), sandbox.events("good", "start")), (before, vec![]));
+    assert!(!sandbox.catalog().exists() && !sandbox.usher_home().join("secrets.json").exists());
+}
+
+#[test]
+fn a_broken_file_fails_the_command_and_the_other_hosts_go_on() {
+    let sandbox = cursor();
+    sandbox.write("home/.codex/config.toml", "[mcp_servers.a\n");
+    assert_has!(
+        sandbox.usher(&["import", "--yes", "--no-verify"]).failed(),
+        "config.toml:1:",
+        "Imported 3 servers"
+    );
+    assert_eq!(sandbox.events("good", "start"), [0; 0]);
+}
+
+#[test]
+fn codex_is_connected_in_direct_mode_with_no_promise_of_savings() {
+    let sandbox = Sandbox::new();
+    assert_has!(sandbox.usher(&["connect", "codex", "--yes"]).ok(), "no token savings");
+    assert_has!(sandbox.usher(&["hosts"]).ok(), "connected (direct)");
+}
+
+#[test]
+fn an_editors_relay_takes_its_project_from_the_hosts_roots() {
+    let (sandbox, file) = (Sandbox::new(), CURSOR);
+    sandbox.write(
+        file,
+        json!({"mcpServers": {"files": entry(&sandbox, "files", &["${workspaceFolder}"])}}).to_string(),
+    );
+    sandbox.write(
+        "project/.cursor/cli.json",
+        json!({"permissions": {"deny": ["Mcp(files:delete_all)"]}}).to_string(),
+    );
+    sandbox.usher(&["import", "--yes", "--no-verify"]).ok();
+    let mut host = launch(&sandbox, file, "home");
+    let uri =
+        format!("file:///{}", sandbox.project().to_string_lossy().replace('\\', "/").trim_start_matches('/'));
+    host.answers.insert("roots/list".into(), json!({"roots": [{"uri": uri}]}));
+    host.open();
+    assert_has!(host.refusal("files", "delete_all", json!({})), "is not allowed");
+    assert_has!(host.text("files", "whoami", json!({})), json!(sandbox.project()).to_string());
+}
