@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout, reason = "it reports to a terminal")]
 
 mod bench;
+mod hosts;
 mod setup;
 mod shell;
 
@@ -20,6 +21,8 @@ enum Task {
     Test,
     /// Rewrite the UI's types from the hub's operations
     Types,
+    /// Install five real hosts and run the tests that drive them
+    Hosts(hosts::Hosts),
     /// Measure a release build
     Bench(bench::Bench),
 }
@@ -32,6 +35,7 @@ fn main() -> Result<()> {
         Task::Types => {
             run(cargo("test --package usher-control --lib typescript").env("USHER_WRITE_TYPES", "1"))
         }
+        Task::Hosts(hosts) => hosts.run(),
         Task::Bench(bench) => bench.run(),
     }
 }
