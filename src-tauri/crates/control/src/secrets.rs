@@ -88,6 +88,7 @@ pub fn set(runtime: &Runtime, name: &str, value: &Secret) -> Result<Stored, Erro
     let store = &runtime.secrets;
     let replaced = store.get(&scope, name)?.is_some_and(|old| old != *value);
     store.set(&scope, name, value)?;
+    crate::switches::nudge_relays(&runtime.context);
     Ok(Stored { backend: store.backend()?, replaced, notice: store.take_notice() })
 }
 

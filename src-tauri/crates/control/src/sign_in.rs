@@ -69,6 +69,7 @@ pub(crate) async fn login_to<Pasted: Future<Output = String>>(
     }
     let client: Arc<dyn Client> = Unattended::new(&runtime.context);
     let indexed = Server::new(runtime, Arc::clone(&entry)).index(&client).await;
+    crate::switches::nudge_relays(&runtime.context);
     Ok(SignedIn {
         name: entry.name().to_owned(),
         scopes,

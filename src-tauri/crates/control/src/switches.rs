@@ -15,6 +15,12 @@ pub fn set_paused(context: &Context, name: Option<&str>, paused: bool) -> Result
     Switches::update(&context.home, |switches| switches.set_paused(name, paused))
 }
 
+/// Has running relays look again at the servers that were waiting for the user. They watch this file.
+pub(crate) fn nudge_relays(context: &Context) {
+    // If this fails, they still look again when such a server is next called.
+    let _ = Switches::update(&context.home, |_| ());
+}
+
 fn require(context: &Context, name: &str) -> Result<(), Error> {
     let catalog = Catalog::load(context);
     let mut definitions = catalog.files.iter().flat_map(|(_, file)| &file.definitions);

@@ -92,6 +92,9 @@ impl Pool {
             }
         }
         let mut current = self.current.write();
+        for server in current.servers.iter().filter(|server| server.stop_waiting_for_user()) {
+            self.indexing.lock().remove(&server.cache_key);
+        }
         let is_reload = catalog.switches.reloads != current.catalog.switches.reloads;
         if !is_reload
             && catalog.entries == current.catalog.entries

@@ -19,7 +19,7 @@ use crate::listing::Lists;
 use crate::live::Live;
 use crate::request::exchange;
 use crate::run::{Phase, Run, back_off};
-use crate::{BuiltIn, Client, Failure, Manifest, Outline, Reply, Request, Runtime, built_in};
+use crate::{BuiltIn, Client, Failure, FailureKind, Manifest, Outline, Reply, Request, Runtime, built_in};
 
 /// A back-off shorter than this is waited out; a longer one is reported.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
@@ -209,6 +209,15 @@ impl Server {
         state.index_failure = None;
         let run = Run::spawn(self, Arc::clone(starter), failures, delay, state.predecessor.take());
         Ok(Arc::clone(state.run.insert(run)))
+    }
+
+    /// Forgets a failure that the user may have put right, by setting a secret or signing in. Says whether
+    /// there was one.
+    pub(crate) fn stop_waiting_for_user(&self) -> bool {
+        let waits = |run: &mut Arc<Run>| {
+            run.failure().is_some_and(|(_, failure, _)| failure.kind == FailureKind::NeedsUser)
+        };
+        self.state.lock().run.take_if(waits).is_some()
     }
 
     pub(crate) fn set_entry(&self, entry: Arc<Entry>) {

@@ -4,10 +4,12 @@
 use std::sync::Arc;
 
 use usher_downstream::{Awake, Client, Failure, Reply, Request, Server, Tool};
+use usher_wire::protocol::{Era, Identity};
 use usher_wire::{Object, Outcome, Raw, code, error};
 
 use crate::relay::Relay;
 
+const EXTENSION: &str = "io.modelcontextprotocol/tasks";
 const RELATED: &str = "io.modelcontextprotocol/related-task";
 
 fn prefix(server: &str) -> String {
@@ -67,6 +69,17 @@ pub(crate) async fn run_to_result(awake: &Awake, mut request: Request<'_>) -> Re
     Ok(Reply { stderr_mark: started.stderr_mark, ..awake.request(request).await? })
 }
 
+/// A modern host that did not declare the extension is told that, as a task's own server would tell it.
+fn unknown_task(id: &str, host: &Identity) -> Raw {
+    let declared = host.capabilities.get("extensions").and_then(|extensions| extensions.get(EXTENSION));
+    if host.era() == Era::Legacy || declared.is_some() {
+        return error(code::INVALID_PARAMS, format!("Unknown task: {id}"));
+    }
+    let data = serde_json::json!({"requiredCapabilities": {"extensions": {EXTENSION: {}}}});
+    let missing = error(code::MISSING_CAPABILITY, format!("Declare {EXTENSION} to use tasks"));
+    missing.object().unwrap_or_default().with("data", data).into()
+}
+
 impl Relay {
     /// `tasks/get`, `tasks/result`, `tasks/update` and `tasks/cancel`.
     pub(crate) async fn task_request(
@@ -78,7 +91,7 @@ impl Relay {
         let id = params.text("taskId").unwrap_or_default();
         let owns = |server: &&Arc<Server>| id.starts_with(&prefix(server.entry().name()));
         let server = self.pool.servers().iter().find(owns).cloned();
-        let server = server.ok_or_else(|| error(code::INVALID_PARAMS, format!("Unknown task: {id}")))?;
+        let server = server.ok_or_else(|| unknown_task(&id, &caller.identity()))?;
         let entry = server.entry();
         let params = to_server(entry.name(), params.to_raw()).object().unwrap_or_default();
         let result = self.forward(&server, method, params, caller).await?;
@@ -118,6 +131,22 @@ impl Relay {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_modern_host_must_declare_tasks() {
+        let answer = |capabilities: &str| {
+            let host = Identity {
+                version: usher_wire::protocol::MODERN,
+                ..Identity::own(Raw::parse(capabilities).unwrap())
+            };
+            code::of(&unknown_task("1", &host))
+        };
+        assert_eq!(answer("{}"), Some(code::MISSING_CAPABILITY));
+        assert_eq!(
+            answer(&format!(r#"{{"extensions":{{"{EXTENSION}":{{}}}}}}"#)),
+            Some(code::INVALID_PARAMS)
+        );
+    }
 
     #[test]
     fn only_the_protocols_own_ids_are_rewritten() {

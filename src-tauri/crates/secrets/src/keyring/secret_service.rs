@@ -113,12 +113,12 @@ fn unreachable(error: zbus::Error) -> Error {
 
 fn translate(error: secret_service::Error) -> Error {
     use secret_service::Error::{Locked, Prompt, PromptDisconnected, Unavailable, Zbus, ZbusFdo};
-    let no_provider = || Error::Unreachable("no keyring service is running".to_owned());
+    use zbus::fdo::Error::{NameHasNoOwner, ServiceUnknown};
+    let error = if let Zbus(error) = error { ZbusFdo(error.into()) } else { error };
     match error {
         Locked | Prompt | PromptDisconnected => Error::Locked,
-        Unavailable | ZbusFdo(zbus::fdo::Error::ServiceUnknown(_)) => no_provider(),
-        Zbus(zbus::Error::MethodError(name, ..)) if name == "org.freedesktop.DBus.Error.ServiceUnknown" => {
-            no_provider()
+        Unavailable | ZbusFdo(ServiceUnknown(_) | NameHasNoOwner(_)) => {
+            Error::Unreachable("no keyring service is running".to_owned())
         }
         other => Error::Keyring(other.to_string()),
     }
