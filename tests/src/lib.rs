@@ -1,8 +1,14 @@
 //! What the end-to-end tests and the benchmarks share: a throwaway home, a scripted host, and the
 //! `mock-server` binary. `cargo xtask test` builds the binaries that they drive.
 
+mod credentials;
 mod host;
+pub mod http;
+#[cfg(target_os = "linux")]
+pub mod keyring;
 pub mod processes;
+pub mod provider;
+pub mod remote;
 mod sandbox;
 pub mod tools;
 

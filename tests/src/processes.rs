@@ -45,3 +45,20 @@ pub fn descendants(pid: u32) -> Vec<u32> {
     }
     family[1..].iter().map(|pid| pid.as_u32()).collect()
 }
+
+/// A silent child that is killed when this is dropped.
+pub struct Owned(pub std::process::Child);
+
+impl Owned {
+    pub fn spawn(command: &mut std::process::Command) -> Self {
+        let null = std::process::Stdio::null;
+        Self(command.stdout(null()).stderr(null()).spawn().unwrap())
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}

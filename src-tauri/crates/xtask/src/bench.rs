@@ -4,6 +4,7 @@ mod calls;
 pub mod generate;
 mod import;
 mod launch;
+mod remote;
 
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("launch", launch::run), //
     ("calls", calls::run),
     ("import", import::run),
+    ("remote", remote::run),
 ];
 
 #[derive(Args)]

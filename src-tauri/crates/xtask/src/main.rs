@@ -2,6 +2,7 @@
 #![allow(clippy::print_stdout, reason = "it reports to a terminal")]
 
 mod bench;
+mod conformance;
 mod hosts;
 mod setup;
 mod shell;
@@ -23,6 +24,8 @@ enum Task {
     Types,
     /// Install five real hosts and run the tests that drive them
     Hosts(hosts::Hosts),
+    /// Run the official MCP conformance suite
+    Conformance(conformance::Conformance),
     /// Measure a release build
     Bench(bench::Bench),
 }
@@ -36,6 +39,7 @@ fn main() -> Result<()> {
             run(cargo("test --package usher-control --lib typescript").env("USHER_WRITE_TYPES", "1"))
         }
         Task::Hosts(hosts) => hosts.run(),
+        Task::Conformance(conformance) => conformance.run(),
         Task::Bench(bench) => bench.run(),
     }
 }

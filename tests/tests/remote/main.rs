@@ -1,0 +1,6 @@
+//! Remote servers and signing in, against mocks on loopback.
+
+mod differential;
+mod recovery;
+mod sign_in;
+mod transports;

@@ -1,0 +1,152 @@
+//! `usher secret`, and secrets on their way to a server.
+
+use serde_json::{Value, json};
+use usher_tests::{Era, Host, Sandbox, assert_has, mock};
+
+fn needing_a_secret() -> Value {
+    let mut server = mock("tracker", &[]);
+    server["env"] = json!({"GIVEN": "${secret:key}"});
+    server
+}
+
+fn given(host: &mut Host) -> Value {
+    serde_json::from_str::<Value>(&host.text("tracker", "whoami", json!({}))).unwrap()["env"]["GIVEN"].take()
+}
+
+#[test]
+fn a_piped_value_arrives_as_it_was_meant() {
+    let sandbox = Sandbox::with([needing_a_secret()]);
+    let utf16: Vec<u8> = "\u{feff}pässword\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (input, value) in [
+        (b"pa ss$word\n".to_vec(), "pa ss$word"),
+        ("\u{feff}pässword\r\n".into(), "pässword"),
+        (utf16, "pässword"),
+        (b"first line\nsecond ${HOME}\n".to_vec(), "first line\nsecond ${HOME}"),
+    ] {
+        sandbox.usher_with_input(&["secret", "set", "key"], input).ok();
+        assert_eq!(given(&mut sandbox.serve()), value);
+    }
+}
+
+#[test]
+fn a_value_on_the_command_line_or_an_empty_one_is_refused() {
+    let sandbox = Sandbox::new();
+    for args in [&["key", "hunter2"][..], &["key=hunter2"], &["key", "--value", "hunter2"], &["key"]] {
+        let output = sandbox.usher_with_input(&[&["secret", "set"], args].concat(), "\n").failed();
+        assert!(output.contains("nothing was stored") && !output.contains("hunter2"), "{output}");
+    }
+    assert_eq!(sandbox.usher(&["secret", "list", "--json"]).json(), json!([]));
+}
+
+#[test]
+fn a_missing_secret_stops_the_start_until_it_is_set() {
+    let sandbox = Sandbox::with([needing_a_secret()]);
+    let (mut host, mut direct) = (sandbox.serve(), sandbox.serve_as(Era::Legacy, &["--mode", "direct"]));
+    assert_has!(host.refusal("tracker", "echo", json!({})), "usher secret set key");
+    assert!(direct.tool_names().is_empty() && sandbox.events("tracker", "start").is_empty());
+    assert_has!(sandbox.usher(&["secret", "list"]).stderr, "key is not set");
+
+    sandbox.usher_with_input(&["secret", "set", "key"], "hunter2").ok();
+    direct.notification("notifications/tools/list_changed");
+    assert_eq!(given(&mut host), "hunter2");
+    assert_eq!(
+        sandbox.usher(&["secret", "list", "--json"]).json(),
+        json!([{"name": "key", "usedBy": ["tracker"]}])
+    );
+    assert_has!(sandbox.usher(&["secret", "remove", "key"]).stderr, "tracker");
+    assert_has!(sandbox.usher(&["secret", "remove", "key"]).failed(), "no secret named");
+}
+
+#[test]
+fn a_secret_belongs_to_one_catalog() {
+    let sandbox = Sandbox::with([needing_a_secret()]);
+    let other =
+        sandbox.write("project/other.json", json!({"capabilities": [needing_a_secret()]}).to_string());
+    sandbox.usher_with_input(&["secret", "set", "key"], "the user's").ok();
+    let mut host = sandbox.serve_as(Era::Legacy, &["--config", other.to_str().unwrap()]);
+    assert_has!(host.refusal("tracker", "echo", json!({})), "usher secret set key --config");
+    sandbox.usher_with_input(&["secret", "set", "key", "--config", "other.json"], "the other's").ok();
+    assert_eq!([given(&mut sandbox.serve()), given(&mut host)], ["the user's", "the other's"]);
+    assert_has!(
+        sandbox.usher_with_input(&["secret", "set", "key", "--config", "typo.json"], "x").failed(),
+        "typo.json"
+    );
+}
+
+#[test]
+fn a_secret_that_a_server_prints_is_hidden() {
+    let sandbox = Sandbox::with([needing_a_secret()]);
+    sandbox.usher_with_input(&["secret", "set", "key"], "hunter2").ok();
+    let mut host = sandbox.serve();
+    assert_has!(host.refusal("tracker", "crash", json!({"text": "bad key hunter2"})), "bad key [redacted]");
+    host.close();
+    assert_eq!(sandbox.files_holding("hunter2"), [sandbox.usher_home().join("secrets.json")]);
+}
+
+#[cfg(target_os = "linux")]
+mod keyring {
+    use usher_tests::keyring::{Keyring, private_bus};
+
+    use super::*;
+
+    #[test]
+    fn it_holds_long_values_and_works_without_the_bus_variables() {
+        let mut sandbox = Sandbox::with([needing_a_secret()]);
+        let keyring = Keyring::start(&mut sandbox);
+        let value = "hunter2é".repeat(1000);
+        assert_has!(sandbox.usher_with_input(&["secret", "set", "key"], &value).ok(), "system keyring");
+        assert_eq!(keyring.entries(&sandbox), 1);
+
+        let full = sandbox.env.clone();
+        sandbox.env.retain(|name, _| ["HOME", "PATH", "USHER_HOME"].contains(&name.as_str()));
+        assert_eq!(given(&mut sandbox.serve()), value);
+        assert!(sandbox.files_holding("hunter2").is_empty());
+
+        sandbox.env = full;
+        sandbox.usher(&["secret", "remove", "key"]).ok();
+        assert_eq!(keyring.entries(&sandbox), 0);
+    }
+
+    #[test]
+    fn two_homes_share_nothing() {
+        let mut sandbox = Sandbox::new();
+        let _keyring = Keyring::start(&mut sandbox);
+        sandbox.usher_with_input(&["secret", "set", "key"], "hunter2").ok();
+        sandbox.set_env("USHER_HOME", sandbox.path("second"));
+        assert_eq!(sandbox.usher(&["secret", "list", "--json"]).json(), json!([]));
+    }
+
+    #[test]
+    fn one_that_is_locked_or_gone_is_not_taken_for_empty() {
+        let mut sandbox = Sandbox::with([needing_a_secret(), mock("other", &[])]);
+        let keyring = Keyring::start(&mut sandbox);
+        sandbox.usher_with_input(&["secret", "set", "key"], "hunter2").ok();
+
+        keyring.lock(&sandbox);
+        let mut host = sandbox.serve();
+        assert_has!(host.refusal("tracker", "echo", json!({})), "locked", "Unlock");
+        assert_eq!(host.text("other", "echo", json!({"text": "fine"})), "fine");
+        assert_has!(sandbox.usher_with_input(&["secret", "set", "new"], "hunter2").failed(), "locked");
+
+        drop(keyring);
+        assert_has!(host.refusal("tracker", "echo", json!({})), "cannot be reached");
+        assert_has!(
+            sandbox.usher_with_input(&["secret", "set", "new"], "hunter2").failed(),
+            "cannot be reached"
+        );
+        assert!(sandbox.events("tracker", "start").is_empty() && sandbox.files_holding("hunter2").is_empty());
+    }
+
+    #[test]
+    fn a_system_without_one_gets_the_file_and_is_told_once() {
+        for has_bus in [false, true] {
+            let mut sandbox = Sandbox::with([needing_a_secret()]);
+            sandbox.env.remove("USHER_SECRETS");
+            let _bus = has_bus.then(|| private_bus(&mut sandbox));
+            let set = || sandbox.usher_with_input(&["secret", "set", "key"], "hunter2").stderr;
+            assert_has!(set(), "no keyring", "secrets.json");
+            assert_eq!(set(), "");
+            assert_eq!(given(&mut sandbox.serve()), "hunter2");
+        }
+    }
+}
