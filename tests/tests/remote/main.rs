@@ -3,4 +3,6 @@
 mod differential;
 mod recovery;
 mod sign_in;
+#[cfg(target_os = "linux")]
+mod tls;
 mod transports;

@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use usher_tests::http::Reply;
 use usher_tests::remote::{Flavor, Remote, response_to};
-use usher_tests::{Host, Sandbox, assert_has, eventually, is_error};
+use usher_tests::{Era, Host, Sandbox, assert_has, eventually, is_error};
 
 /// A server that answers the first call to `write` in its own way.
 fn misbehaving_once(flavor: Flavor, misbehave: fn(Reply)) -> (Remote, Sandbox) {
@@ -74,6 +74,21 @@ fn a_bad_request_does_not_cost_a_live_session() {
     let (remote, sandbox) = misbehaving_once(Flavor::Json, |reply| reply.send(400, &[], "too long"));
     assert_has!(sandbox.serve().refusal("far", "write", json!({})), "too long");
     assert_eq!([remote.received("initialize").len(), remote.received("tools/call").len()], [2, 1]);
+}
+
+#[test]
+fn an_older_server_that_chokes_on_the_new_handshake_gets_the_old_one() {
+    for choke in [Reply::hang_up, |reply: Reply| reply.status(500), |reply: Reply| reply.status(202)] {
+        let remote = Remote::with_hook(Flavor::Json, move |request, reply| {
+            if request.json()["method"] != "server/discover" {
+                return Some(reply);
+            }
+            choke(reply);
+            None
+        });
+        let sandbox = Sandbox::with([remote.entry("far")]);
+        assert_eq!(sandbox.serve_as(Era::Modern, &[]).text("far", "echo", json!({})), "done");
+    }
 }
 
 #[test]

@@ -80,14 +80,22 @@ fn five_relays_refresh_once_through_a_real_keyring() {
 }
 
 #[test]
-fn a_token_is_renewed_before_the_server_refuses_it() {
+fn five_relays_whose_token_has_run_out_refresh_once() {
     let (provider, _remote, sandbox) = protected(Flavor::Stateless);
     provider.state().expires_in = Some(2);
     sandbox.login("far").ok();
-    let mut host = sandbox.serve();
-    eventually("the token is renewed", || {
-        host.text("far", "echo", json!({})) == "done" && provider.state().refreshes > 0
-    });
+    let mut hosts: Vec<_> = (0..5).map(|_| sandbox.serve()).collect();
+    let before = {
+        let mut state = provider.state();
+        state.expires_in = None;
+        state.refreshes
+    };
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    let send = |host: &mut Host| host.send("tools/call", Host::routed("far", "echo", json!({})));
+    let calls: Vec<_> = hosts.iter_mut().map(send).collect();
+    assert!(hosts.iter_mut().zip(calls).all(|(host, id)| !is_error(&host.wait(id))));
+    // The provider still takes the old token, so only the clock can have caused this.
+    assert_eq!(provider.state().refreshes, before + 1);
 }
 
 #[test]
@@ -148,6 +156,20 @@ fn a_code_from_another_issuer_is_not_redeemed() {
     provider.state().claimed_issuer = Some("https://other.invalid".to_owned());
     assert_has!(sandbox.login("far").failed(), "issuer");
     assert!(provider.state().access_tokens.is_empty());
+}
+
+#[test]
+#[cfg(unix)]
+fn the_browser_gets_the_page_as_one_argument() {
+    let (_provider, _remote, mut sandbox) = protected(Flavor::Json);
+    let script = sandbox.write("browser", r#"printf %s "$1" > "$HOME/draft"; mv "$HOME/draft" "$HOME/page""#);
+    sandbox.set_env("BROWSER", format!("sh {} %s", script.display()));
+    std::thread::scope(|threads| {
+        let login = threads.spawn(|| sandbox.usher(&["login", "far"]));
+        eventually("the browser opens", || !sandbox.read("home/page").is_empty());
+        assert_has!(http::browse(&sandbox.read("home/page")), "200");
+        assert_has!(login.join().unwrap().ok(), "Signed in");
+    });
 }
 
 #[test]

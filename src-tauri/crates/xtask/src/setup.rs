@@ -9,7 +9,7 @@ use usher_tests::tools;
 use crate::shell::{command, output, run};
 
 const DEBIAN_PACKAGES: &[&str] =
-    &["dbus", "git", "gnome-keyring", "iproute2", "libglib2.0-bin", "util-linux"];
+    &["dbus", "git", "gnome-keyring", "iproute2", "libglib2.0-bin", "openssl", "util-linux"];
 /// The conformance suite and some hosts need at least this.
 const NODE_MAJOR: u32 = 22;
 

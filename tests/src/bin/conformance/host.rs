@@ -97,14 +97,16 @@ impl User {
         }
     }
 
-    fn signs_in_if_told(&mut self, response: &Value) -> bool {
-        if !response.to_string().contains("usher login") || self.logins == MAX_LOGINS {
+    fn signs_in_if_told(&mut self, message: &impl ToString) -> bool {
+        if !message.to_string().contains("usher login") || self.logins == MAX_LOGINS {
             return false;
         }
         self.logins += 1;
         let login = self.sandbox.login(SERVER);
         assert!(login.stdout.contains("Signed in"), "{}", login.stderr);
         self.is_accepted = login.code == Some(0);
+        // The server may have moved to another provider meanwhile.
+        self.signs_in_if_told(&login.stderr);
         true
     }
 }

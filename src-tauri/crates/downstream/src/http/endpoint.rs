@@ -72,7 +72,7 @@ impl Endpoint {
                      header or its secret."
                 )));
             };
-            if SENSITIVE_NAMES.iter().any(|mark| name.as_str().contains(mark)) {
+            if is_credential(&name) {
                 account.redactor.add(text);
             }
             value.set_sensitive(true);
@@ -103,7 +103,7 @@ impl Endpoint {
         Request { method: Method::POST, url: self.url.clone(), headers, session: None, body, is_repeatable }
     }
 
-    /// Whether the server turned down credentials that came from the catalog.
+    /// Whether the server may have turned down credentials that came from the catalog.
     pub fn was_key_refused(&self) -> bool {
         self.was_key_refused.load(Ordering::Relaxed)
     }
@@ -118,7 +118,7 @@ impl Endpoint {
             true => None,
             false => self.tokens.current().await.map_err(|error| self.no_token(error))?,
         };
-        let (mut retries, mut may_renew) = (0, true);
+        let (mut retries, mut refusals) = (0, 0);
         let patience = Instant::now() + MAX_WAIT;
         loop {
             self.wait_out_pause(patience).await?;
@@ -136,8 +136,8 @@ impl Endpoint {
             };
             match response.status() {
                 StatusCode::UNAUTHORIZED => {
-                    token =
-                        Some(Box::pin(self.renew(&response, token, std::mem::take(&mut may_renew))).await?);
+                    token = Some(Box::pin(self.renew(&response, token, refusals)).await?);
+                    refusals += 1;
                 }
                 StatusCode::FORBIDDEN => return Box::pin(self.check_scope(response)).await,
                 status @ (StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE) => {
@@ -245,19 +245,25 @@ impl Endpoint {
         &self,
         response: &Response,
         refused: Option<String>,
-        may_renew: bool,
+        refusals: usize,
     ) -> Result<String, Failure> {
         let challenge = challenge(response);
-        let renewed = match may_renew && !self.has_own_authorization() {
-            true => self.tokens.replace(refused, challenge.clone()).await,
-            false => Err(oauth::Error::SignInNeeded),
+        let renewed = match refusals {
+            _ if self.has_own_authorization() => Err(oauth::Error::SignInNeeded),
+            0 => self.tokens.replace(refused, challenge.clone()).await,
+            // Another relay may have replaced our new token already. Renewing once more would not help.
+            1 => (self.tokens.current().await).and_then(|token| {
+                token.filter(|token| Some(token) != refused.as_ref()).ok_or(oauth::Error::SignInNeeded)
+            }),
+            _ => Err(oauth::Error::SignInNeeded),
         };
         if let Err(oauth::Error::SignInNeeded) = renewed {
-            if self.has_own_authorization() || (challenge.is_none() && !self.headers.is_empty()) {
-                self.was_key_refused.store(true, Ordering::Relaxed);
+            let offers_sign_in = challenge.as_ref().is_some_and(|text| text.contains("resource_metadata"));
+            self.was_key_refused.store(self.has_own_authorization() || !offers_sign_in, Ordering::Relaxed);
+            if self.has_own_authorization() || (!offers_sign_in && self.headers.keys().any(is_credential)) {
                 return Err(Failure::needs_user(
-                    "refused the credentials in its `headers` (HTTP 401). Ask the user to replace them, with `usher \
-                     secret set` if they are a secret, then try again.",
+                    "refused the credentials in its `headers` (HTTP 401). Ask the user to replace them, with \
+                     `usher secret set` if they are a secret, then try again.",
                 ));
             }
             self.remember(challenge.as_deref().unwrap_or_default()).await;
@@ -301,6 +307,10 @@ impl Endpoint {
     fn login_command(&self) -> &str {
         &self.tokens.account.login_command
     }
+}
+
+fn is_credential(header: &HeaderName) -> bool {
+    SENSITIVE_NAMES.iter().any(|mark| header.as_str().contains(mark))
 }
 
 /// A redirect may not give up TLS, nor lead a remote server's requests to a service on this machine.

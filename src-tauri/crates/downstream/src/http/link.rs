@@ -9,7 +9,7 @@ use reqwest::{Response, StatusCode};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use usher_wire::protocol::{MODERN, meta};
-use usher_wire::{Message, Object, Raw, code};
+use usher_wire::{Message, Raw, code, error};
 
 use super::client::read_body;
 use super::endpoint::Endpoint;
@@ -18,7 +18,7 @@ use super::session::{PROTOCOL_VERSION, Session, Standing};
 use super::streams::Reader;
 use super::{excerpt, sse};
 use crate::inbox::{Inbox, request_id};
-use crate::{Failure, Tool};
+use crate::{Failure, FailureKind, Tool};
 
 const HEADER_MISMATCH: i64 = -32020;
 const MAX_ERROR_BYTES: usize = 1 << 20;
@@ -104,6 +104,9 @@ impl Refusal {
     pub fn describe(&self, endpoint: &Endpoint) -> String {
         let is_page = self.body.trim_ascii_start().starts_with(b"<");
         match excerpt(&self.body, &endpoint.tokens.account.redactor) {
+            _ if matches!(self.status.as_u16(), 404 | 405) && self.error.is_none() => {
+                format!("HTTP {}, so check its `url`", self.status)
+            }
             text if text.is_empty() || is_page => format!("HTTP {}", self.status),
             text => format!("HTTP {}: {text}", self.status),
         }
@@ -161,6 +164,12 @@ impl Link {
         };
         let Err(failure) = carried else { return };
         match outgoing.id {
+            // A server of the older era may fail in any way on a request that it has never heard of.
+            Some(_)
+                if outgoing.method == "server/discover" && failure.kind == FailureKind::OutcomeUnknown =>
+            {
+                self.answer_with(outgoing, error(code::INVALID_REQUEST, format!("it {failure}"))).await;
+            }
             Some(id) if outgoing.is_repeatable() => self.inbox.fail(id, failure.clone().before_sending()),
             Some(id) => self.inbox.fail(id, failure.clone()),
             None => tracing::debug!("Server \"{}\" {failure}", self.inbox.server),
@@ -216,17 +225,18 @@ impl Link {
         let error = match refusal.error.clone() {
             Some((error, _)) if refusal.is_answer() => error,
             // An error makes the handshake try the other era.
-            _ if outgoing.is_handshake() => {
-                let error = Object::new().with("code", Raw::of(&code::INVALID_REQUEST));
-                error.with("message", refusal.describe(&self.endpoint).as_str()).into()
-            }
+            _ if outgoing.is_handshake() => error(code::INVALID_REQUEST, refusal.describe(&self.endpoint)),
             _ => return Err(refusal.failure(&self.endpoint)),
         };
         if code::of(&error) == Some(HEADER_MISMATCH) {
             self.lists_may_have_changed().await;
         }
-        self.inbox.deliver(Message::Response { id: Raw::NULL, outcome: Err(error) }, outgoing.id).await;
+        self.answer_with(outgoing, error).await;
         Ok(())
+    }
+
+    async fn answer_with(&self, outgoing: &Outgoing, error: Raw) {
+        self.inbox.deliver(Message::Response { id: Raw::NULL, outcome: Err(error) }, outgoing.id).await;
     }
 
     /// Opens a session over whichever of the two transports the address turns out to speak.

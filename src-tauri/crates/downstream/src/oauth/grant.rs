@@ -1,6 +1,6 @@
 //! What a sign-in leaves behind: a grant in the keyring, and a note on disk that holds no secret.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use oauth2::TokenResponse;
 use rmcp::transport::StoredCredentials;
@@ -8,15 +8,15 @@ use rmcp::transport::auth::AuthorizationMetadata;
 use serde::{Deserialize, Serialize};
 
 pub(super) const FORMAT_VERSION: u32 = 1;
-/// A token is renewed this many seconds before it expires, or at half its life if that is later.
-const RENEW_EARLY_SECONDS: u64 = 30;
+/// A token is renewed this long before it expires, or for the last quarter of a shorter life.
+const RENEW_EARLY: Duration = Duration::from_secs(30);
 
 /// Everything needed to use and renew a sign-in. Renewal goes to the endpoint recorded here, so a
 /// server that later names another provider cannot have the refresh token sent there.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Grant {
     pub version: u32,
-    /// Rises with each sign-in and renewal.
+    /// When the token was issued, in milliseconds since 1970. It rises even if the clock goes back.
     pub revision: u64,
     pub credentials: StoredCredentials,
     /// The secret that came with a dynamic registration. A fixed client's stays in the catalog's scope.
@@ -37,13 +37,10 @@ impl Grant {
 
     pub fn is_due(&self) -> bool {
         let lifetime = self.credentials.token_response.as_ref().and_then(TokenResponse::expires_in);
-        let (Some(lifetime), Some(received)) = (lifetime, self.credentials.token_received_at) else {
-            return false;
-        };
-        let lifetime = lifetime.as_secs();
-        let age = (now_millis() / 1000).saturating_sub(received);
         // Some providers say 0 for a token that never expires.
-        lifetime > 0 && age >= lifetime - RENEW_EARLY_SECONDS.min(lifetime / 2)
+        let Some(lifetime) = lifetime.filter(|lifetime| !lifetime.is_zero()) else { return false };
+        let age = Duration::from_millis(now_millis().saturating_sub(self.revision));
+        age >= lifetime - RENEW_EARLY.min(lifetime / 4)
     }
 }
 

@@ -142,7 +142,7 @@ pub(super) async fn client_credentials(account: &Account, challenge: Option<&str
     let credentials = provider.issued().await?;
     let grant = Grant {
         version: FORMAT_VERSION,
-        revision: 0,
+        revision: next_revision(None),
         credentials,
         registered_secret: None,
         provider: metadata,
