@@ -149,9 +149,15 @@ impl Real {
     pub fn turn(&self, folder: &str, server: &str, script: Value) -> Seen {
         let words = match self.kind {
             Kind::ClaudeCode => format!("-p go --allowedTools mcp__{server}"),
-            Kind::Codex => format!(
-                "exec -m mock -c mcp_servers.{server}.default_tools_approval_mode=\"approve\" -c mcp_servers.{server}.required=true go"
-            ),
+            Kind::Codex => {
+                // Codex starts its first turn without waiting for a server, unless the entry says so, as the relay's does.
+                let waits = if server == "usher" {
+                    String::new()
+                } else {
+                    format!("-c mcp_servers.{server}.required=true ")
+                };
+                format!("exec -m mock -c mcp_servers.{server}.default_tools_approval_mode=approve {waits}go")
+            }
             Kind::CopilotCli => format!("-p go --allow-tool {server}"),
             Kind::GeminiCli => "-m gemini-2.5-flash --yolo -p go".to_owned(),
             Kind::OpenCode => "run -m mock/m go".to_owned(),

@@ -22,7 +22,7 @@ struct Options {
     #[arg(long)]
     port: u16,
     /// A JSON list of `[tool, arguments]`. A tool is named by how its name ends in the host
-    #[arg(long)]
+    #[arg(long, value_parser = str::parse::<Value>)]
     script: Value,
     /// Gets the tools that the model was offered and the results that it was given, as JSON
     #[arg(long)]
