@@ -26,6 +26,11 @@ pub fn python_scripts() -> PathBuf {
     folder().join("python").join(if cfg!(windows) { "Scripts" } else { "bin" })
 }
 
+/// The search model, which `cargo xtask test` downloads.
+pub fn search_model() -> PathBuf {
+    folder().join("model")
+}
+
 /// This process's PATH, with the installed tools first.
 pub fn path() -> OsString {
     let ours = [folder().join("node/bin"), node_modules().join(".bin"), python_scripts()];

@@ -4,11 +4,14 @@ mod agent;
 mod hosts;
 mod hub;
 mod index;
+mod model;
+mod profile;
 mod review;
 mod secrets;
 mod serve;
 mod servers;
 mod sign_in;
+mod stats;
 mod switches;
 
 use std::process::ExitCode;
@@ -63,6 +66,13 @@ pub enum Command {
     Status(hub::Status),
     /// Run the embedded server, which the app starts by itself
     Hub(hub::Hub),
+    /// Show what your servers cost with Usher and without it; writes nothing
+    Profile(profile::Profile),
+    /// Show the context that Usher has freed, by day, host and server
+    Stats(stats::Stats),
+    /// The model that lets search go by meaning
+    #[command(subcommand)]
+    Model(model::Model),
 }
 
 impl Command {
@@ -93,6 +103,9 @@ impl Command {
             Self::Resume(target) => target.set_paused(&runtime.context, false),
             Self::Status(command) => command.run(&runtime.context).await,
             Self::Hub(command) => command.run(runtime).await,
+            Self::Profile(command) => command.run(runtime).await,
+            Self::Stats(command) => command.run(&runtime.context),
+            Self::Model(command) => command.run(runtime).await,
             Self::Reload => switches::reload(&runtime.context),
         }
     }

@@ -2,6 +2,7 @@
 //! `usher-relay`.
 
 mod commands;
+mod figures;
 mod logging;
 mod signals;
 mod terminal;

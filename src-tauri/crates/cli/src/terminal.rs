@@ -83,6 +83,14 @@ pub fn confirm(question: &str) -> Result<bool> {
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
+/// Asks a question whose default answer is yes. Closing the input is still a no.
+pub fn offer(question: &str) -> Result<bool> {
+    write!(io::stderr(), "{question} [Y/n] ")?;
+    let mut answer = String::new();
+    Ok(io::stdin().read_line(&mut answer)? > 0
+        && matches!(answer.trim().to_lowercase().as_str(), "" | "y" | "yes"))
+}
+
 /// The flags of every command that changes a user's files.
 #[derive(Args)]
 pub struct Consent {

@@ -49,7 +49,9 @@ pub async fn index(runtime: &Arc<Runtime>, names: &[String], progress: impl Fn(&
         progress(&indexed);
         indexed
     });
-    Report { servers: join_all(each).await, problems }
+    let servers = join_all(each).await;
+    problems.extend(crate::model::prepare_search(runtime).await.err().map(|error| error.to_string()));
+    Report { servers, problems }
 }
 
 async fn index_one(pool: &Pool, server: &Arc<Server>, client: &Arc<dyn Client>) -> Indexed {

@@ -4,7 +4,9 @@ mod calls;
 pub mod generate;
 mod import;
 mod launch;
+pub mod ledger;
 mod remote;
+mod search;
 
 use std::time::{Duration, Instant};
 
@@ -21,6 +23,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("calls", calls::run),
     ("import", import::run),
     ("remote", remote::run),
+    ("search", search::run),
+    ("ledger", ledger::run),
 ];
 
 #[derive(Args)]

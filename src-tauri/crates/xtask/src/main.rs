@@ -54,5 +54,6 @@ fn test() -> Result<()> {
     lint()?;
     // The end-to-end tests drive these binaries. Windows cannot replace this one while it runs.
     run(&mut cargo("build --locked --workspace --exclude xtask --all-targets"))?;
+    setup::search_model()?;
     run(&mut cargo("test --locked --workspace --exclude xtask --no-fail-fast"))
 }

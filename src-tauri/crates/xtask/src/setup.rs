@@ -74,6 +74,13 @@ fn python_packages() -> Result<()> {
     })
 }
 
+/// Downloads the search model unless it is there. This needs a built `usher`.
+pub fn search_model() -> Result<()> {
+    let mut fetch = command(usher_tests::binary("usher"));
+    fetch.env("USHER_HOME", tools::folder().join("empty-home")).env("USHER_MODEL_DIR", tools::search_model());
+    run(fetch.args(["model", "fetch"]))
+}
+
 /// Runs `install` unless `folder` was last filled from the same list.
 fn unless_installed(list: &Path, folder: &Path, install: impl FnOnce() -> Result<()>) -> Result<()> {
     let wanted = fs::read(list).with_context(|| format!("cannot read {}", list.display()))?;

@@ -110,7 +110,7 @@ pub(crate) fn site(url: &Url) -> String {
 }
 
 /// The innermost cause, which is the one that says what happened, without the address.
-pub(crate) fn cause(error: reqwest::Error) -> String {
+pub fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let innermost = std::iter::successors(error.source(), |&cause| cause.source()).last();
     innermost.map_or_else(|| error.to_string(), ToString::to_string)

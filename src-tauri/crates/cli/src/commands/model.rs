@@ -1,0 +1,86 @@
+use std::cell::Cell;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::Subcommand;
+use usher_control::model;
+use usher_downstream::Runtime;
+
+use crate::figures::bar;
+use crate::terminal::{self, say};
+
+const BAR_WIDTH: usize = 30;
+
+#[derive(Subcommand)]
+pub enum Model {
+    /// Download the model that lets search go by meaning (23 MB, from huggingface.co)
+    Fetch {
+        /// Print where the model is as JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+impl Model {
+    pub async fn run(self, runtime: &Arc<Runtime>) -> Result<ExitCode> {
+        let Self::Fetch { json } = self;
+        let report = fetch(runtime).await?;
+        if json {
+            terminal::json(&model::status(&runtime.context))?
+        } else {
+            say(report)
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// For the end of a set-up: offers the model to a person who lacks it, and readies search. Set-up has
+/// succeeded by then, so a failure here is only reported.
+#[allow(dead_code, reason = "for `import` and `init`")]
+pub async fn offer(runtime: &Arc<Runtime>, may_ask: bool) {
+    let status = model::status(&runtime.context);
+    let question = format!(
+        "Download a {} MB model from huggingface.co, so that agents find tools by meaning? It runs on this machine.",
+        status.bytes / 1_000_000
+    );
+    let outcome = if status.installed {
+        model::prepare_search(runtime).await.map(drop).map_err(Into::into)
+    } else if may_ask && terminal::is_interactive() && terminal::offer(&question).unwrap_or(false) {
+        fetch(runtime).await.map(say)
+    } else {
+        say("Search goes by words alone. `usher model fetch` lets it go by meaning too.");
+        Ok(())
+    };
+    if let Err(error) = outcome {
+        terminal::warn(format!("Search goes by words alone for now: {error}."));
+    }
+}
+
+async fn fetch(runtime: &Arc<Runtime>) -> Result<String> {
+    let shown = Cell::new(None);
+    let progress = |done: u64, total: u64| {
+        let percent = done * 100 / total;
+        if io::stderr().is_terminal() && shown.replace(Some(percent)) != Some(percent) {
+            let megabytes = total as f64 / 1e6;
+            let _ = write!(
+                io::stderr(),
+                "\r{:░<BAR_WIDTH$} {percent:>3}% of {megabytes:.1} MB",
+                bar(done, total, BAR_WIDTH)
+            );
+        }
+    };
+    let downloaded = model::fetch(&runtime.context, progress).await;
+    if shown.get().is_some() {
+        terminal::warn("");
+    }
+    let state = if downloaded? { "now" } else { "already" };
+    model::prepare_search(runtime).await?;
+    let status = model::status(&runtime.context);
+    Ok(format!(
+        "{} is {state} in {}. Search goes by meaning as well as by words.",
+        status.name,
+        status.folder.display()
+    ))
+}

@@ -1,0 +1,93 @@
+//! What a catalog or a host's config costs with Usher and without it. Writes nothing.
+
+mod source;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use serde::Serialize;
+use usher_catalog::{Catalog, files};
+use usher_downstream::{Client, Runtime, Unattended};
+pub use usher_ledger::Tokenizer;
+pub use usher_ledger::profile::{Profile, Replay};
+use usher_ledger::profile::{TraceError, parse_trace};
+use usher_ledger::trace::Turn;
+use usher_relay::{Mode, Relay};
+
+pub use self::source::Source;
+
+/// Of the JSON form of a [`Report`].
+const VERSION: u32 = 1;
+const TRACE_LIMIT_MIB: u64 = 256;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("found no catalog and no host config in {}. Name one with --config or --host-config", .0.display())]
+    NothingFound(PathBuf),
+    #[error("{} has no enabled server to measure", .0.display())]
+    NoServers(PathBuf),
+    #[error("{0}")]
+    Catalog(String),
+    #[error("{} does not exist. Check the path", .0.display())]
+    NoTrace(PathBuf),
+    #[error("cannot replay {}: {cause}. `usher serve --trace-out FILE` records a trace", path.display())]
+    Trace { path: PathBuf, cause: TraceError },
+    #[error(transparent)]
+    File(#[from] usher_catalog::Error),
+    #[error(transparent)]
+    Host(#[from] usher_hosts::Error),
+}
+
+/// A server that is left out of the figures.
+#[derive(Debug, Clone, Serialize)]
+pub struct Unmeasured {
+    pub name: String,
+    /// Completes "Server X …".
+    pub problem: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub version: u32,
+    pub source: PathBuf,
+    #[serde(flatten)]
+    pub profile: Profile,
+    pub unmeasured: Vec<Unmeasured>,
+}
+
+pub fn read_trace(path: &Path) -> Result<Vec<Turn>, Error> {
+    let bytes = files::read(path, TRACE_LIMIT_MIB)?.ok_or_else(|| Error::NoTrace(path.to_owned()))?;
+    parse_trace(&files::decode(path, &bytes)?).map_err(|cause| Error::Trace { path: path.to_owned(), cause })
+}
+
+/// Starts each of the source's servers once, so the user must first have agreed to [`Source::unaccepted`].
+pub async fn measure(
+    runtime: &Runtime,
+    source: Source,
+    tokenizer: Tokenizer,
+    trace: Option<&[Turn]>,
+) -> Report {
+    let trial =
+        Arc::new(Runtime::new(runtime.context.clone(), runtime.redactor.clone()).without_cache_writes());
+    let client: Arc<dyn Client> = Unattended::new(&trial.context);
+    let relay = Relay::over(Arc::clone(&trial), source.catalog, Mode::Meta);
+    let (pool, servers) = (relay.pool(), relay.pool().servers());
+    let results = join_all(servers.iter().map(|server| pool.index(server, &client))).await;
+
+    let mut unmeasured = source.unreadable;
+    let mut entries = Vec::new();
+    for (server, result) in servers.iter().zip(results).filter(|(server, _)| !server.is_built_in()) {
+        match result {
+            Ok(_) => entries.push(server.entry()),
+            Err(failure) => unmeasured
+                .push(Unmeasured { name: server.entry().name().to_owned(), problem: failure.message }),
+        }
+    }
+    // A server that failed is left out on both sides, even if an older manifest of it is cached.
+    pool.apply(Catalog { entries, ..Catalog::clone(&pool.catalog()) });
+    let profile = Profile::measure(tokenizer, &relay.resting_texts(), &relay.profile_subjects(), trace);
+    trial.shut_down().await;
+    Report { version: VERSION, source: source.path, profile, unmeasured }
+}

@@ -1,0 +1,90 @@
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use usher_ledger::Tokenizer;
+use usher_tests::{Era, Sandbox, assert_has, mock};
+
+use crate::{large_server, server};
+
+fn files(folder: &Path) -> Vec<PathBuf> {
+    let paths = folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| files(&path).into_iter().chain([path])).collect()
+}
+
+fn host_file(server: &Value) -> String {
+    json!({"mcpServers": {"jobs": {"command": server["command"], "args": server["args"]}}}).to_string()
+}
+
+#[test]
+fn one_failing_server_is_left_out_and_nothing_is_written() {
+    let sandbox = Sandbox::new();
+    sandbox.set_servers([large_server(&sandbox, "jobs"), mock("broken", &["--die", "no licence"])]);
+    let table = sandbox.usher(&["profile", "--assert-favorable"]).ok();
+    assert_has!(table, "jobs", "█", "broken", "no licence", "best case", "worst case", "Usher frees");
+    assert_eq!(files(&sandbox.usher_home()), [sandbox.catalog()]);
+    assert_eq!(files(&sandbox.project()), [""; 0].map(PathBuf::from));
+
+    let manifest: Value = serde_json::from_str(&sandbox.read("manifests/jobs.json")).unwrap();
+    for tokenizer in Tokenizer::ALL {
+        let report = sandbox.usher(&["profile", "--format", "json", "--tokenizer", tokenizer.name()]).json();
+        assert_eq!(report["baseline"], tokenizer.count(&manifest["tools"].to_string()));
+        assert_eq!(
+            (&report["tokenizer"], &report["unmeasured"][0]["name"]),
+            (&json!(tokenizer.name()), &json!("broken"))
+        );
+    }
+}
+
+#[test]
+fn it_says_so_when_usher_loses() {
+    let sandbox = Sandbox::new();
+    sandbox.set_servers([server(&sandbox, "clock", &[("now", "The time.")])]);
+    assert_has!(sandbox.usher(&["profile"]).ok(), "Usher loses");
+    assert_eq!(sandbox.usher(&["profile", "--assert-favorable"]).code, Some(2));
+}
+
+#[test]
+fn a_file_that_was_only_found_starts_nothing_unasked() {
+    for (name, flag) in [(".mcp.json", "--host-config"), ("orchestrator.config.json", "--config")] {
+        let sandbox = Sandbox::new();
+        assert_has!(sandbox.usher(&["profile"]).failed(), "found no catalog");
+        let jobs = large_server(&sandbox, "jobs");
+        let text =
+            if flag == "--config" { json!({"capabilities": [jobs]}).to_string() } else { host_file(&jobs) };
+        sandbox.write(sandbox.project().join(name), format!("\u{feff}// ours\r\n{text}"));
+        assert_has!(sandbox.usher(&["profile"]).failed(), name, "mock-server", "--yes");
+        assert!(sandbox.events("jobs", "start").is_empty());
+        for agreed in [&["--yes"][..], &[flag, name]] {
+            assert_eq!(
+                sandbox.usher(&[&["profile", "--json"], agreed].concat()).json()["servers"][0]["tools"],
+                40
+            );
+        }
+        assert!(!sandbox.usher_home().exists());
+    }
+}
+
+#[test]
+fn a_recorded_session_replays_with_what_it_was_shown() {
+    let sandbox = Sandbox::new();
+    sandbox.set_servers([large_server(&sandbox, "jobs"), server(&sandbox, "clock", &[("now", "The time.")])]);
+    sandbox.usher(&["index"]).ok();
+    let mut host = sandbox.serve_as(Era::Legacy, &["--trace-out", "trace.jsonl"]);
+    let answer = host.discover(json!({"query": "step 7"}));
+    host.text("jobs", "step_7", json!({"note": "confidential"}));
+    host.close();
+    assert!(!sandbox.read("project/trace.jsonl").contains("confidential"));
+
+    let report = sandbox.usher(&["profile", "--trace", "trace.jsonl", "--json"]).json();
+    let expected = report["resting"].as_u64().unwrap() + Tokenizer::Cl100kBase.count(&answer);
+    assert_eq!(report["trace"]["turns"][1]["tokens"], expected);
+    assert_has!(
+        sandbox.usher(&["profile", "--trace", "trace.jsonl"]).ok(),
+        "+jobs",
+        "Break-even: turn 1",
+        "Never loaded: clock"
+    );
+
+    sandbox.write("project/trace.jsonl", "{\"turn\":1}\nnonsense{");
+    assert_has!(sandbox.usher(&["profile", "--trace", "trace.jsonl"]).failed(), "trace.jsonl", "line 2");
+}
