@@ -90,7 +90,7 @@ mod keyring {
     use super::*;
 
     #[test]
-    fn it_holds_long_values_and_works_without_the_bus_variables() {
+    fn it_holds_long_values_and_works_with_bus_variables_stripped_or_stale() {
         let mut sandbox = Sandbox::with([needing_a_secret()]);
         let keyring = Keyring::start(&mut sandbox);
         let value = "hunter2é".repeat(1000);
@@ -103,7 +103,10 @@ mod keyring {
         assert!(sandbox.files_holding("hunter2").is_empty());
 
         sandbox.env = full;
+        let true_bus = sandbox.env["DBUS_SESSION_BUS_ADDRESS"].clone();
+        sandbox.set_env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", sandbox.path("stale").display()));
         sandbox.usher(&["secret", "remove", "key"]).ok();
+        sandbox.set_env("DBUS_SESSION_BUS_ADDRESS", true_bus);
         assert_eq!(keyring.entries(&sandbox), 0);
     }
 

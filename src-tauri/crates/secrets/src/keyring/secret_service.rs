@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secret_service::{
     EncryptionType,
     blocking::{Collection, Item, SecretService},
@@ -13,23 +14,33 @@ use secret_service::{
 use super::{Entries, SERVICE};
 use crate::Error;
 
+/// What a path must escape in a D-Bus address.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/');
+
 pub(super) struct Connection {
     service: SecretService<'static>,
     bus: String,
 }
 
 impl Connection {
+    /// Hosts strip the bus's address, and a shell that outlived its login has a stale one.
     pub fn open(last_bus: Option<&str>) -> Result<Self, Error> {
-        let named = std::env::var("DBUS_SESSION_BUS_ADDRESS").ok().filter(|bus| !bus.is_empty());
-        if let Some(bus) = named {
-            return Self::connect(bus);
+        let in_runtime_folder = std::env::var("XDG_RUNTIME_DIR")
+            .map(|folder| format!("unix:path={}/bus", utf8_percent_encode(&folder, ESCAPED)));
+        let session = zbus::Address::session().map(|address| address.to_string());
+        let mut buses = vec![session.ok(), last_bus.map(str::to_owned), in_runtime_folder.ok()];
+        if std::env::var_os("DBUS_SESSION_BUS_ADDRESS").is_none() {
+            // Then the session's address is only a guess.
+            buses.swap(0, 1);
         }
-        match last_bus.map(|bus| Self::connect(bus.to_owned())) {
-            None | Some(Err(Error::Unreachable(_))) => {
-                Self::connect(zbus::Address::session().map_err(unreachable)?.to_string())
+        let mut first_fault = None;
+        for bus in buses.into_iter().flatten() {
+            match Self::connect(bus) {
+                Err(Error::Unreachable(cause)) => first_fault = first_fault.or(Some(cause)),
+                outcome => return outcome,
             }
-            Some(outcome) => outcome,
         }
+        Err(Error::Unreachable(first_fault.unwrap_or_else(|| "no D-Bus session".to_owned())))
     }
 
     fn connect(bus: String) -> Result<Self, Error> {
