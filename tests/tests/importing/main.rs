@@ -2,6 +2,7 @@
 
 mod import;
 mod projects;
+mod terminal;
 
 use std::path::Path;
 

@@ -34,7 +34,7 @@ pub struct Source {
     pub readers: Vec<&'static Host>,
 }
 
-/// One entry that starts or contacts a server.
+/// One entry of a host's file.
 #[derive(Debug, Clone)]
 pub struct Entry {
     pub at: Vec<String>,
@@ -148,7 +148,7 @@ pub fn entries(root: &Value, key: &str, project: Option<&Path>) -> Vec<Entry> {
         };
         members(container)
             .into_iter()
-            .filter(|(_, value)| entry::is_server(value))
+            .filter(|(_, value)| !entry::is_incidental(value))
             .map(written)
             .collect::<Vec<_>>()
     };
@@ -311,7 +311,9 @@ impl<'a> Detector<'a> {
             project: project.map_or("${PROJECT_DIR}".into(), |project| escape(&project.to_string_lossy())),
             project_name: project.and_then(Path::file_name).map(|name| name.to_string_lossy().into_owned()),
         };
-        let parsed = entry::parse(source.dialect, &written.name, &written.value, &surroundings)?;
+        // A host that only borrows a file still reads its entries in its own way, if it has the same layout.
+        let reader = if source.host.key == source.dialect.key { source.host } else { source.dialect };
+        let parsed = entry::parse(reader, &written.name, &written.value, &surroundings)?;
         let (mut bindings, mut found_notes) = (Vec::new(), parsed.notes);
         let mut access = parsed.access;
         for host in std::iter::once(source.host).chain(source.readers.iter().copied()) {

@@ -87,6 +87,14 @@ pub fn is_server(entry: &Value) -> bool {
     ["command", "cmd", "url", "httpUrl", "serverUrl", "uri"].iter().any(|key| fields.contains_key(*key))
 }
 
+/// Whether the entry is no server of the user's at all: a switch, a comment, or a part of the host.
+pub fn is_incidental(entry: &Value) -> bool {
+    let is_switch =
+        |fields: &Map<String, Value>| fields.keys().all(|key| key == "enabled" || key == "disabled");
+    entry.as_object().is_none_or(is_switch)
+        || matches!(entry["type"].as_str(), Some("builtin" | "platform" | "frontend"))
+}
+
 /// The program and its arguments, as written.
 pub fn command_line(entry: &Value) -> Vec<String> {
     let fields = flattened(entry);
@@ -124,6 +132,9 @@ fn misshapen(key: &str, expected: &str) -> Reason {
 }
 
 pub fn parse(host: &Host, name: &str, entry: &Value, surroundings: &Surroundings) -> Result<Parsed, Reason> {
+    if !is_server(entry) {
+        return Err(Reason::unsupported("it has no command or address of its own"));
+    }
     let left = flattened(entry);
     let own_env = ["env", "environment", "envs"].iter().filter_map(|key| left.get(*key)?.as_object());
     let own_env = own_env.flat_map(Map::keys).cloned().collect();
@@ -346,7 +357,10 @@ impl Fields<'_> {
                     tools.into_iter().map(|(tool, settings)| (tool, settings["approval_mode"].clone())),
                 );
             }
-            Some((_, list)) if matches!(self.host.id, "copilot-cli" | "") => access.limit_to(&strings(&list)),
+            // Copilot CLI's list, which it also reads in a project's `.mcp.json`.
+            Some((_, list)) if matches!(self.host.id, "copilot-cli" | "claude-code" | "") => {
+                access.limit_to(&strings(&list))
+            }
             _ => {}
         }
         for (tool, mode) in by_tool {

@@ -260,6 +260,17 @@ fn assess(
             "it is switched off for you alone, which a shared catalog cannot say",
         ));
     }
+    let rules = detector.rules(source.host);
+    let hides = |layer: &&crate::policy::Layer| {
+        layer.project.is_none() && layer.value[source.host.key].get(&written.name).is_some()
+    };
+    if let Some(layer) = rules.layers.iter().find(hides) {
+        let why = format!(
+            "it takes the place of your own entry in {}. Run `usher import` first",
+            layer.path.display()
+        );
+        return Err(Reason::new(ReasonKind::Rules, why));
+    }
     let mut access = verdict.access;
     verdict
         .projects

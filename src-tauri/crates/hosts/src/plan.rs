@@ -29,6 +29,7 @@ pub struct Plan {
 pub struct HostChange {
     pub id: String,
     pub name: String,
+    /// Of no meaning in a restore.
     pub mode: Mode,
     /// False where the host already loads tools on demand, so no saving is to be promised.
     pub saves_tokens: bool,

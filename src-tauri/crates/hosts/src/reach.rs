@@ -125,7 +125,13 @@ impl Reach {
         let no_rules = Access::default();
         grants.extend(keeps_out.then_some(&no_rules));
         let common = common(&grants);
-        server.overrides.clear();
+        // Whatever else an override says is none of this module's business, and stays.
+        server.overrides.retain_mut(|item| {
+            (item.enabled, item.only, item.deny, item.ask) = Default::default();
+            let mut rest = item.clone();
+            (rest.host, rest.project) = (None, None);
+            rest != Override::default()
+        });
         for (host, reach) in &self.0 {
             let mut projects = reach.projects.clone();
             let mut inherited = common.clone();

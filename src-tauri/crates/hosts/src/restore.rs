@@ -306,7 +306,7 @@ impl Rewind {
     fn show(&self, plan: &mut Plan) {
         let header = &self.records[0].header;
         if let Some(host) = Host::of_id(&header.host) {
-            plan.add_host(host, host.mode);
+            plan.add_host(host, crate::Mode::Meta);
         }
         plan.servers.extend(self.moved.iter().filter(|moved| !self.stranded.contains(&moved.server)).map(
             |moved| ServerChange {

@@ -87,7 +87,8 @@ fn servers(path: Option<&Path>, root: &Value, env: &Environment) -> Option<Vec<S
         }
         false => Some(json!({ host.key: root })),
     };
-    let found = entries(wrapped.as_ref().unwrap_or(root), host.key, None);
+    let mut found = entries(wrapped.as_ref().unwrap_or(root), host.key, None);
+    found.retain(|written| entry::is_server(&written.value));
     let surroundings =
         Surroundings { os: Os::CURRENT, env, project: "${PROJECT_DIR}".into(), project_name: None };
     let read = |written: &crate::detect::Entry| {

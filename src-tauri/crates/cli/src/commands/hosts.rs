@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use usher_control::hosts::{
     self, Findings, ImportRequest, InitRequest, Mode, Plan, Progress, ReasonKind, RestoreRequest, TrialState,
@@ -167,6 +167,11 @@ fn progress() -> impl Fn(Progress) {
 
 impl Import {
     pub async fn run(self, runtime: &Runtime) -> Result<ExitCode> {
+        let context = &runtime.context;
+        ensure!(
+            context.config.is_none() && context.project_config.is_none(),
+            "`usher import` always fills your own catalog. `usher init --out FILE` writes a project's."
+        );
         let Self { hosts, no_verify, all_hosts, native_remotes, leave, mode, reporting } = self;
         let mut request = ImportRequest {
             hosts,

@@ -92,7 +92,7 @@ async fn explain(runtime: &Arc<Runtime>, entry: &Arc<Entry>, failure: Failure) -
     {
         return Reason::new(
             ReasonKind::NeedsLogin,
-            "it needs you to sign in. Import it from a terminal or the app to do so",
+            "it needs you to sign in, which `usher import` offers when run without --yes",
         );
     }
     Reason::new(ReasonKind::Failed, format!("it {failure}"))

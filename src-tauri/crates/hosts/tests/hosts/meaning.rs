@@ -292,3 +292,16 @@ fn connecting_again_changes_only_the_mode() {
     connect(Some(Mode::Meta));
     assert_eq!(relay(), meta);
 }
+
+#[test]
+fn a_shared_project_file_is_read_as_the_installed_host_reads_it() {
+    let world = World::with(
+        r#"--- home/.copilot/settings.json
+{}
+--- project/.mcp.json
+{"mcpServers": {"s": {"type": "local", "command": "c", "args": ["$SITE"], "tools": ["read"]}}}"#,
+    );
+    assert_eq!(world.import(&[]).moves().map(|to| &to.launch).collect::<Vec<_>>(), ["c ${SITE}"]);
+    assert_eq!(world.decision("copilot-cli", "project", "s", "write"), Decision::Deny);
+    assert!(world.read("home/.copilot/mcp-config.json").contains("usher"));
+}

@@ -84,3 +84,14 @@ fn restore_leaves_another_projects_set_up_alone() {
     let plan = world.restore(&[]);
     assert_eq!((plan.changes_nothing(), plan.notes.len()), (true, 1));
 }
+
+#[test]
+fn init_does_not_uncover_the_users_entry_of_the_same_name() {
+    let world = World::with(PROJECT);
+    world.git(&["init"]);
+    world.git(&["add", "."]);
+    world.write("home/.config/Code/User/mcp.json", r#"{"servers": {"api": {"command": "production"}}}"#);
+    assert_eq!(staying(&world.init(InitRequest::default()).unwrap()), [("api", ReasonKind::Rules)]);
+    world.import(&[]);
+    assert_eq!(world.init(InitRequest::default()).unwrap().moves().count(), 1);
+}

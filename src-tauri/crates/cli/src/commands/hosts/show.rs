@@ -75,16 +75,9 @@ impl Printer {
                 self.short(plan.catalog.display())
             ));
         }
-        let connects = |host: &&usher_control::hosts::HostChange| {
-            host.mode == Mode::Direct && plan.servers.iter().all(|server| server.outcome != Outcome::Returns)
-        };
-        for host in plan.hosts.iter().filter(connects).filter(|_| {
-            plan.files
-                .iter()
-                .any(|file| file.action != FileAction::Delete && file.action != FileAction::Revert)
-        }) {
+        for host in plan.hosts.iter().filter(|host| host.mode == Mode::Direct) {
             say(format!(
-                "{} gets every tool (direct mode) and finds them with its own search, so expect no token savings there.",
+                "{} gets every tool (direct mode), so expect no token savings from Usher there.",
                 host.name
             ));
         }

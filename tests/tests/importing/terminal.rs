@@ -1,0 +1,105 @@
+//! An import as a person goes through it: at a terminal, with the system's keyring and a browser.
+#![cfg(target_os = "linux")]
+
+use std::io::{Read, Write};
+use std::process::{Child, Stdio};
+
+use serde_json::json;
+use usher_tests::keyring::Keyring;
+use usher_tests::provider::Provider;
+use usher_tests::remote::{Flavor, Remote};
+use usher_tests::{Sandbox, assert_has, binary, http};
+
+use crate::{entry, open};
+
+const CURSOR: &str = "home/.cursor/mcp.json";
+
+struct Terminal(Child);
+
+impl Terminal {
+    fn import(sandbox: &Sandbox) -> Self {
+        let mut script = sandbox.command("timeout");
+        script.args(["60", "script", "--quiet", "--return", "--command", "\"$USHER\" import", "/dev/null"]);
+        script.env("USHER", binary("usher")).env("BROWSER", "true");
+        Self(script.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap())
+    }
+
+    /// What is printed up to and including `text`.
+    fn until(&mut self, text: &str) -> String {
+        let (mut seen, mut byte) = (Vec::new(), [0]);
+        while !seen.ends_with(text.as_bytes()) {
+            let read = self.0.stdout.as_mut().unwrap().read_exact(&mut byte);
+            assert!(read.is_ok(), "{text:?} never came:\n{}", String::from_utf8_lossy(&seen));
+            seen.extend(byte);
+        }
+        String::from_utf8(seen).unwrap()
+    }
+
+    fn answer(&mut self, question: &str, answer: &str) {
+        self.until(question);
+        writeln!(self.0.stdin.as_mut().unwrap(), "{answer}").unwrap();
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        drop(self.0.stdin.take());
+        self.0.wait().unwrap();
+    }
+}
+
+#[test]
+fn a_wrapper_becomes_a_signed_in_remote_server_for_all_hosts() {
+    let (provider, mut sandbox) = (Provider::start(), Sandbox::new());
+    let remote =
+        Remote::with_hook(Flavor::Json, move |request, reply| provider.guard(request, reply, "read"));
+    let _keyring = Keyring::start(&mut sandbox);
+    let mut near = entry(&sandbox, "near", &[]);
+    near["env"] = json!({"API_KEY": "k3y-for-the-keyring"});
+    let far = json!({"command": "npx", "args": ["mcp-remote", remote.entry("far")["url"]]});
+    let before = json!({"mcpServers": {"far": far, "near": near}}).to_string();
+    sandbox.write(CURSOR, &before);
+    sandbox.write("home/.kiro/settings/mcp.json", "{}");
+
+    let mut terminal = Terminal::import(&sandbox);
+    for question in ["Drop the wrapper?", "all your hosts instead?", "Make this change?", "Sign in now?"] {
+        terminal.answer(question, "y");
+    }
+    terminal.until("http");
+    http::browse(&format!("http{}", terminal.until("\n").trim()));
+    terminal.until("Imported 2 servers");
+    drop(terminal);
+
+    let mut kiro = open(&sandbox, "home/.kiro/settings/mcp.json", "project");
+    assert_eq!(kiro.text("far", "echo", json!({})), "done");
+    assert_has!(kiro.text("near", "whoami", json!({})), "k3y-for-the-keyring");
+    assert!(
+        sandbox.files_holding("k3y-for").is_empty() && !sandbox.usher_home().join("secrets.json").exists()
+    );
+    sandbox.usher(&["restore", "--yes"]).ok();
+    assert_eq!(sandbox.read(CURSOR), before);
+}
+
+#[test]
+fn with_nobody_to_sign_in_or_a_locked_keyring_the_entry_stays() {
+    let (provider, mut sandbox) = (Provider::start(), Sandbox::new());
+    let remote =
+        Remote::with_hook(Flavor::Json, move |request, reply| provider.guard(request, reply, "read"));
+    let before = json!({"mcpServers": {"far": {"url": remote.entry("far")["url"]}}}).to_string();
+    sandbox.write(CURSOR, &before);
+    assert_has!(sandbox.usher(&["import", "--yes"]).ok(), "needs you to sign in", "Nothing was changed");
+    let keyring = Keyring::start(&mut sandbox);
+    keyring.lock(&sandbox);
+    sandbox.usher(&["import", "--yes", "--no-verify"]).failed();
+    assert_eq!((sandbox.read(CURSOR), sandbox.catalog().exists()), (before, false));
+}
+
+#[test]
+fn a_host_that_is_running_is_named_for_a_restart() {
+    let sandbox = Sandbox::new();
+    std::os::unix::fs::symlink(binary("mock-server"), sandbox.path("junie")).unwrap();
+    let mut junie = sandbox.command(sandbox.path("junie")).stdin(Stdio::piped()).spawn().unwrap();
+    assert_has!(sandbox.usher(&["connect", "junie", "--yes"]).ok(), "running with their old settings: Junie");
+    drop(junie.stdin.take());
+    junie.wait().unwrap();
+}
