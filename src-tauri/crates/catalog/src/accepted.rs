@@ -52,6 +52,10 @@ impl Accepted {
         accepted == Some(&server.launch_digest())
     }
 
+    pub fn forget(&mut self, catalog_id: &str) {
+        self.catalogs.remove(catalog_id);
+    }
+
     pub fn accept(&mut self, catalog_id: &str, server: &Server) {
         let names = self.catalogs.entry(catalog_id.to_owned()).or_default();
         names.insert(server.name.to_lowercase(), server.launch_digest());

@@ -48,6 +48,10 @@ impl Home {
         self.0.join("hub.json")
     }
 
+    pub fn team_copies(&self) -> PathBuf {
+        self.0.join("teams.json")
+    }
+
     pub fn cache(&self) -> PathBuf {
         self.0.join("cache")
     }
@@ -148,6 +152,12 @@ impl Context {
         let mut candidates =
             self.cwd.ancestors().take(root.saturating_add(1)).map(|folder| folder.join(named));
         self.project_config = candidates.find(|path| path.is_file()).or(self.project_config.take());
+    }
+
+    /// A path that begins with `~`, from the user's home folder.
+    pub fn expand_home(&self, path: &str) -> Option<PathBuf> {
+        let home = self.env.get(if cfg!(windows) { "USERPROFILE" } else { "HOME" })?;
+        Some(Path::new(home).join(Path::new(path).strip_prefix("~").ok()?))
     }
 
     /// The catalog that edits go to.

@@ -1,11 +1,14 @@
 //! Edits to a catalog file that keep its comments and layout.
 
+mod section;
+
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::section::Section;
 use crate::lenient::fold;
 use crate::parse::syntax;
 use crate::{CatalogFile, Error, FORMAT_VERSION, Home, Server, files, same_name};
@@ -168,6 +171,8 @@ fn property(object: &CstObject, key: &str) -> Option<CstObjectProp> {
     let alias = match key {
         "workingDirectory" => "cwd",
         "transport" => "type",
+        "allowedSkills" => "allow",
+        "deniedSkills" => "deny",
         _ => key,
     };
     object.properties().into_iter().find(|property| {

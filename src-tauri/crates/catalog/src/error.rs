@@ -22,6 +22,8 @@ pub enum Error {
     HostConfig { path: PathBuf },
     #[error("{} has format version {version}, which needs a newer Usher. Update Usher.", path.display())]
     TooNew { path: PathBuf, version: u64 },
+    #[error("{} needs Usher {version} or later, and this is {}. Update Usher.", path.display(), env!("CARGO_PKG_VERSION"))]
+    NeedsNewer { path: PathBuf, version: String },
     #[error("{} changed after the preview, so it was left alone. Try again.", path.display())]
     Changed { path: PathBuf },
     #[error("{} already has a server named \"{name}\". Choose another name, or remove it first.", path.display())]

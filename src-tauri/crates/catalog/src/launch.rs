@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use crate::template::{self, Piece};
-use crate::{Context, Entry, Environment, Error, OAuth, Server, Transport, files};
+use crate::{Context, Entry, Environment, Error, OAuth, OriginKind, Server, Transport, files};
 
 /// A server with every placeholder expanded. It holds secrets, so it has no `Debug`.
 #[derive(Clone, PartialEq)]
@@ -41,6 +41,12 @@ pub enum Unresolved {
     Variable(String),
     #[error("the secret \"{0}\" is not set. Run `usher secret set {0}`.")]
     Secret(String),
+    #[error("the team catalog needs your value for {0}. Set it in the app; `usher team` shows the command.")]
+    TeamValue(String),
+    #[error(
+        "the team catalog needs your secret \"{0}\". Run `usher team secret {0}`, or enter it in the app."
+    )]
+    TeamSecret(String),
     #[error("its env file {} does not exist. Create it, or remove `envFile`.", .0.display())]
     NoEnvFile(PathBuf),
     #[error("its env file {} has a line that is not NAME=value, after {sound} good ones. Fix that line.", path.display())]
@@ -71,16 +77,23 @@ impl Expander<'_> {
     }
 
     fn join(&self, pieces: &[Piece]) -> Result<String, Unresolved> {
+        let is_team = self.entry.origin.kind == OriginKind::Team;
         let expand = |piece: &Piece| match piece {
             Piece::Text(text) => Ok(text.clone()),
+            Piece::Variable { name, .. } if self.entry.origin.supplied.secrets.contains_key(name) => {
+                self.join(&[Piece::Secret(name.clone())])
+            }
             Piece::Secret(name) => {
-                let value = (self.secret)(name).filter(|value| !value.is_empty());
-                value.map(str::to_owned).ok_or_else(|| Unresolved::Secret(name.clone()))
+                let value =
+                    (self.secret)(self.entry.origin.supplied.secret(name)).filter(|value| !value.is_empty());
+                let unset = if is_team { Unresolved::TeamSecret } else { Unresolved::Secret };
+                value.map(str::to_owned).ok_or_else(|| unset(name.clone()))
             }
             // As in a shell, an empty variable takes the default too.
             Piece::Variable { name, default } => match (self.variable(name), default) {
                 (Some(value), _) if !value.is_empty() => Ok(value),
                 (_, Some(default)) => self.join(default),
+                (None, None) if is_team => Err(Unresolved::TeamValue(name.clone())),
                 (value, None) => value.ok_or_else(|| Unresolved::Variable(name.clone())),
             },
         };
@@ -93,7 +106,8 @@ impl Expander<'_> {
         } else if is_project_dir(name) {
             Some(self.entry.project.to_string_lossy().into_owned())
         } else {
-            self.context.env.get(name).map(str::to_owned)
+            let supplied = self.entry.origin.supplied.values.get(name).map(String::as_str);
+            supplied.or_else(|| self.context.env.get(name)).map(str::to_owned)
         }
     }
 
@@ -157,7 +171,30 @@ impl Entry {
     /// The secrets to read before calling [`Entry::launch`].
     pub fn secret_names(&self) -> BTreeSet<String> {
         let names = self.server.templates().flat_map(template::placeholders);
-        names.filter_map(|piece| if let Piece::Secret(name) = piece { Some(name) } else { None }).collect()
+        let names = names.filter_map(|piece| match piece {
+            Piece::Variable { name, .. } if self.origin.supplied.secrets.contains_key(&name) => Some(name),
+            Piece::Secret(name) => Some(name),
+            _ => None,
+        });
+        names.map(|name| self.origin.supplied.secret(&name).to_owned()).collect()
+    }
+
+    /// What the user supplied for the placeholders of this entry of a team catalog.
+    pub(crate) fn supplied(&self) -> Vec<&str> {
+        let supplied = &self.origin.supplied;
+        let given =
+            self.server.templates().flat_map(template::placeholders).filter_map(|piece| match piece {
+                Piece::Variable { name, .. } => supplied.secrets.get(&name).or(supplied.values.get(&name)),
+                Piece::Secret(name) => supplied.secrets.get(&name),
+                Piece::Text(_) => None,
+            });
+        given.map(String::as_str).collect()
+    }
+
+    /// `template` with its variables expanded and a mark for each secret; as written if one is unset.
+    pub fn without_secrets(&self, template: &str, context: &Context) -> String {
+        let expander = Expander { entry: self, context, secret: &|_| Some("[secret]") };
+        expander.expand(template).unwrap_or_else(|_| template.to_owned())
     }
 
     pub fn launch(&self, context: &Context, secrets: &HashMap<String, String>) -> Result<Launch, Unresolved> {
@@ -180,7 +217,8 @@ impl Entry {
     pub fn cache_key(&self) -> String {
         let is_relative = self.server.templates().any(|text| text.starts_with('.'));
         let project = (self.server.names_project() || is_relative).then(|| self.project.to_string_lossy());
-        let (name, launch) = (self.server.name.to_lowercase(), self.server.launch_digest());
+        let (name, launch) =
+            (self.server.name.to_lowercase(), self.server.launch_digest() + &self.supplied().join("\0"));
         files::digest([&self.origin.id, &name, &launch, project.as_deref().unwrap_or_default()].join("\0"))
     }
 }

@@ -9,7 +9,9 @@ use jsonc_parser::common::Ranged;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::knowledge::{Skills, Worlds};
 use crate::lenient::{self, fold};
+use crate::team::Team;
 use crate::{Error, FORMAT_VERSION, Server, files};
 
 /// The servers that Usher relays, for every host or for one project.
@@ -22,6 +24,15 @@ struct Root {
     /// The servers.
     #[cfg_attr(test, schemars(with = "Vec<Server>"))]
     capabilities: Vec<Value>,
+    /// The oldest Usher that understands this catalog, such as "0.3". An older one refuses it.
+    minimum_usher_version: Option<String>,
+    #[cfg_attr(test, schemars(with = "Option<Skills>"))]
+    skills: Option<Value>,
+    #[cfg_attr(test, schemars(with = "Option<Worlds>"))]
+    worlds: Option<Value>,
+    /// Catalogs that other people keep, used beside this one.
+    #[cfg_attr(test, schemars(with = "Option<Vec<Team>>"))]
+    teams: Option<Value>,
 }
 
 /// One item of `capabilities`. A fault in one does not cost the others.
@@ -36,6 +47,10 @@ pub struct Definition {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct CatalogFile {
     pub definitions: Vec<Definition>,
+    /// Each section is read alone, so that a fault in one does not cost the servers.
+    pub skills: Option<Result<Skills, String>>,
+    pub worlds: Option<Result<Worlds, String>>,
+    pub teams: Option<Result<Vec<Team>, String>>,
 }
 
 /// JSON5. A missing comma stays an error, since guessing could join or split arguments.
@@ -67,6 +82,13 @@ impl CatalogFile {
         if let Some(version) = root.version.filter(|version| *version > FORMAT_VERSION) {
             return Err(Error::TooNew { path: path.to_owned(), version });
         }
+        if let Some(version) = root.minimum_usher_version {
+            let needed = numbers(&version)
+                .ok_or_else(|| Error::shape(path, "`minimumUsherVersion` is not like \"0.3\""))?;
+            if Some(needed) > numbers(env!("CARGO_PKG_VERSION")) {
+                return Err(Error::NeedsNewer { path: path.to_owned(), version });
+            }
+        }
         let mut taken = HashSet::new();
         let definitions = root.capabilities.into_iter().enumerate().map(|(position, item)| {
             let mut definition = Definition::read(position, item);
@@ -76,7 +98,38 @@ impl CatalogFile {
             }
             definition
         });
-        Ok(Self { definitions: definitions.collect() })
+        Ok(Self {
+            definitions: definitions.collect(),
+            skills: root.skills.map(lenient::from_value).map(|read| read.map(with_ids)),
+            worlds: root.worlds.map(lenient::from_value),
+            teams: root.teams.map(lenient::from_value),
+        })
+    }
+
+    pub fn teams(&self) -> &[Team] {
+        self.teams.as_ref().and_then(|teams| teams.as_deref().ok()).unwrap_or_default()
+    }
+
+    /// What is wrong with its sections other than `capabilities`.
+    pub fn section_faults(&self, path: &Path) -> impl Iterator<Item = Error> {
+        fn fault<T>(section: &Option<Result<T, String>>) -> Option<&String> {
+            section.as_ref()?.as_ref().err()
+        }
+        [("skills", fault(&self.skills)), ("worlds", fault(&self.worlds)), ("teams", fault(&self.teams))]
+            .into_iter()
+            .filter_map(move |(name, cause)| Some(Error::shape(path, format!("in `{name}`, {}", cause?))))
+    }
+
+    /// Puts the last good section in the place of each one that an edit broke.
+    pub(crate) fn keep_good_sections(&mut self, last: &Self) {
+        fn keep<T: Clone>(section: &mut Option<Result<T, String>>, last: &Option<Result<T, String>>) {
+            if matches!((&section, last), (Some(Err(_)), Some(Ok(_)))) {
+                section.clone_from(last);
+            }
+        }
+        keep(&mut self.skills, &last.skills);
+        keep(&mut self.worlds, &last.worlds);
+        keep(&mut self.teams, &last.teams);
     }
 
     /// The definitions that have no fault.
@@ -99,6 +152,22 @@ impl Definition {
         };
         Self { server, fault }
     }
+}
+
+fn with_ids(mut skills: Skills) -> Skills {
+    for (position, source) in
+        skills.sources.iter_mut().enumerate().filter(|(_, source)| source.id.trim().is_empty())
+    {
+        source.id = format!("#{}", position + 1);
+    }
+    skills
+}
+
+/// A version's major, minor and patch numbers.
+fn numbers(version: &str) -> Option<[u64; 3]> {
+    let release = version.trim().trim_start_matches(['v', 'V']).split(['-', '+']).next()?;
+    let mut parts = release.split('.').chain(["0", "0"]).map(str::parse);
+    Some([parts.next()?.ok()?, parts.next()?.ok()?, parts.next()?.ok()?])
 }
 
 fn member<'a>(object: &'a Value, folded_key: &str) -> Option<&'a Value> {

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use crate::accepted::{Accepted, catalog_id};
 use crate::files::{self, Stored};
+use crate::knowledge::{self, Source};
 use crate::switches::Switches;
+use crate::team::{Copies, Supplied};
 use crate::{CatalogFile, Context, Definition, Error, Override, Rules, Server, same_name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,6 +19,8 @@ pub enum OriginKind {
     Named,
     /// A catalog that teammates can change.
     Project,
+    /// A catalog at a URL. Its `path` is that address.
+    Team,
 }
 
 /// The file that an entry comes from.
@@ -26,11 +30,18 @@ pub struct Origin {
     pub path: PathBuf,
     /// What its secrets and accepted launches are filed under.
     pub id: String,
+    /// Empty but for a team's catalog.
+    pub supplied: Supplied,
 }
 
 impl Origin {
     pub fn new(kind: OriginKind, path: PathBuf) -> Self {
-        Self { kind, id: catalog_id(&path), path }
+        Self { kind, id: catalog_id(&path), path, supplied: Supplied::default() }
+    }
+
+    /// Whether other people can change it, so that its launches need accepting.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.kind, OriginKind::Project | OriginKind::Team)
     }
 
     pub fn folder(&self) -> &Path {
@@ -64,7 +75,9 @@ impl Origin {
 pub enum Obstacle {
     #[error("is defined wrongly in {}: {cause}", path.display())]
     Invalid { path: PathBuf, cause: String },
-    #[error("is new or changed in this project's catalog, and is held until the user runs `usher review`.")]
+    #[error(
+        "is new or changed in a catalog that others can edit, and is held until the user runs `usher review`."
+    )]
     Held,
     #[error("is paused. The user can resume it with `usher resume`.")]
     Paused,
@@ -108,8 +121,10 @@ impl Entry {
 
     /// Whether a process started for `other` is the one that this entry would start.
     pub fn launches_like(&self, other: &Self) -> bool {
-        self.origin == other.origin
+        (self.origin.kind, &self.origin.path, &self.origin.id)
+            == (other.origin.kind, &other.origin.path, &other.origin.id)
             && self.server.launch_digest() == other.server.launch_digest()
+            && self.supplied() == other.supplied()
             && (self.project == other.project || !self.server.names_project())
     }
 }
@@ -121,6 +136,10 @@ pub struct Catalog {
     /// Faults in whole files, and bad edits that were not applied.
     pub problems: Vec<String>,
     pub switches: Switches,
+    /// The skill sources, in the order in which they claim names.
+    pub sources: Vec<Source>,
+    /// The entry for the worlds, which a relay adds as a built-in capability.
+    pub worlds: Option<Entry>,
     /// The last good content of each file that exists.
     pub files: Vec<(Arc<Origin>, CatalogFile)>,
 }
@@ -147,8 +166,15 @@ impl Catalog {
             let file = self.read_again(&origin, &mut problems)?;
             Some((Arc::new(origin), file))
         });
-        let mut catalog = Self { files: files.collect(), entries: Vec::new(), problems, switches };
-        catalog.entries = catalog.entries_in(context, &accepted.unwrap_or_default());
+        let own: Vec<_> = files.collect();
+        // Teams come first, so that a personal server wins a shared name.
+        let mut files = self.read_teams(&own, context, &mut problems);
+        files.extend(own);
+        let accepted = accepted.unwrap_or_default();
+        let sources = knowledge::sources(&files, context, &accepted);
+        let worlds = knowledge::worlds(&files, context, &accepted);
+        let mut catalog = Self { files, entries: Vec::new(), problems, switches, sources, worlds };
+        catalog.entries = catalog.entries_in(context, &accepted);
         catalog
     }
 
@@ -168,16 +194,53 @@ impl Catalog {
         is_added
     }
 
+    fn read_teams(
+        &self,
+        files: &[(Arc<Origin>, CatalogFile)],
+        context: &Context,
+        problems: &mut Vec<String>,
+    ) -> Vec<(Arc<Origin>, CatalogFile)> {
+        let mut read = Vec::new();
+        for (subscriber, file) in files.iter().filter(|(_, file)| !file.teams().is_empty()) {
+            // Its values could turn a launch that the user accepted into another.
+            if subscriber.is_shared() {
+                let path = subscriber.path.display();
+                problems.push(format!(
+                    "{path} names a team, which only your own catalog may. Run `usher team join URL`."
+                ));
+                continue;
+            }
+            for team in file.teams().iter().filter(|team| team.applies_in(subscriber, context)) {
+                let origin = Arc::new(team.origin(subscriber, context));
+                match Copies::load(&context.home).and_then(|copies| team.load(&context.home, &copies)) {
+                    Ok(Some(file)) => read.push((origin, file)),
+                    Ok(None) => problems.push(format!(
+                        "The team catalog {} has not been fetched yet. `usher team update` fetches it, or says why not.",
+                        team.label()
+                    )),
+                    Err(error) => {
+                        problems.push(error.to_string());
+                        read.extend(self.files.iter().find(|(known, _)| known.id == origin.id).cloned());
+                    }
+                }
+            }
+        }
+        read
+    }
+
     fn read_again(&self, origin: &Origin, problems: &mut Vec<String>) -> Option<CatalogFile> {
         let path = &origin.path;
         let last = self.files.iter().find(|(known, _)| known.path == *path).map(|(_, file)| file);
         let read = files::read_text(path).and_then(|text| match text {
             // Editors empty a file just before they write it.
-            Some(text) if text.is_empty() && last.is_some_and(|last| !last.definitions.is_empty()) => {
+            Some(text) if text.is_empty() && last.is_some_and(|last| *last != CatalogFile::default()) => {
                 Err(Error::shape(path, "it is empty"))
             }
             text => text.map(|text| CatalogFile::parse(path, &text)).transpose(),
         });
+        if let Ok(Some(file)) = &read {
+            problems.extend(file.section_faults(path).map(|fault| fault.to_string()));
+        }
         match (read, last) {
             (Ok(Some(file)), Some(last)) => Some(keep_good_entries(file, last, path, problems)),
             (Ok(None), _) if origin.kind != OriginKind::User => {
@@ -212,7 +275,7 @@ impl Catalog {
                 let mut entry = Entry::new(server.clone(), Arc::clone(origin), context);
                 let others = private.iter().filter(|name| !server.private_env.contains(name));
                 entry.withheld = others.map(|name| (*name).clone()).collect();
-                let held = origin.kind == OriginKind::Project && !accepted.covers(&origin.id, server);
+                let held = origin.is_shared() && !accepted.covers(&origin.id, server);
                 if let Some(cause) = fault.clone() {
                     entry.obstacle = Some(Obstacle::Invalid { path: origin.path.clone(), cause });
                 } else if held {
@@ -238,6 +301,7 @@ fn keep_good_entries(
     path: &Path,
     problems: &mut Vec<String>,
 ) -> CatalogFile {
+    file.keep_good_sections(last);
     let mut good: HashMap<_, _> = last.servers().map(|server| (server.name.to_lowercase(), server)).collect();
     for server in file.servers() {
         good.remove(&server.name.to_lowercase());
@@ -282,7 +346,7 @@ fn overrides_in<'a>(server: &'a Server, origin: &Origin, context: &Context) -> V
 }
 
 /// Whether the session's project is `project` or, unless that ends in `/.`, a folder inside it.
-fn is_within(project: &str, origin: &Origin, context: &Context) -> bool {
+pub(crate) fn is_within(project: &str, origin: &Origin, context: &Context) -> bool {
     let (own, listed) =
         (files::canonical(&context.project), files::canonical(&origin.folder().join(project)));
     if project.ends_with("/.") { own == listed } else { own.starts_with(listed) }

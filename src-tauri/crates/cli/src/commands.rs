@@ -11,8 +11,11 @@ mod secrets;
 mod serve;
 mod servers;
 mod sign_in;
+mod skills;
 mod stats;
 mod switches;
+mod team;
+mod worlds;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -35,7 +38,7 @@ pub enum Command {
     Restore(hosts::Restore),
     /// Show the hosts on this machine and their state
     Hosts(hosts::Hosts),
-    /// Accept the servers that are new or changed in this project's catalog
+    /// Accept the servers that are new or changed in a project's or a team's catalog
     Review(review::Review),
     /// Start each enabled server once and cache what it offers
     Index(index::Index),
@@ -49,6 +52,13 @@ pub enum Command {
     Search(agent::Search),
     /// Call a tool, as the agent would
     Call(agent::Call),
+    /// Serve folders of instructions that the agent reads when it needs them
+    #[command(subcommand)]
+    Skills(skills::Skills),
+    /// Show the worlds and their open tasks, or set their root
+    Worlds(worlds::Worlds),
+    /// Show your teams' catalogs, or join one
+    Team(team::Team),
     /// Keep API keys and tokens in the system keyring
     #[command(subcommand)]
     Secret(secrets::Secrets),
@@ -96,6 +106,9 @@ impl Command {
             Self::Remove(command) => command.run(&runtime.context),
             Self::Search(command) => command.run(runtime).await,
             Self::Call(command) => command.run(runtime).await,
+            Self::Skills(command) => command.run(runtime).await,
+            Self::Worlds(command) => command.run(&runtime.context),
+            Self::Team(command) => command.run(runtime).await,
             Self::Secret(command) => command.run(runtime),
             Self::Login(command) => command.run(runtime).await,
             Self::Logout(command) => command.run(runtime).await,

@@ -91,6 +91,14 @@ pub fn offer(question: &str) -> Result<bool> {
         && matches!(answer.trim().to_lowercase().as_str(), "" | "y" | "yes"))
 }
 
+pub fn show_change(change: &Change) -> Result<()> {
+    let before = files::decode(&change.path, change.before.as_deref().unwrap_or_default())?;
+    let diff = similar::TextDiff::from_lines(before.as_str(), change.after.trim_start_matches('\u{feff}'));
+    let lines = diff.unified_diff().context_radius(1).missing_newline_hint(false).to_string();
+    say(format!("{}\n{}", change.path.display(), lines.trim_end()));
+    Ok(())
+}
+
 /// The flags of every command that changes a user's files.
 #[derive(Args)]
 pub struct Consent {
@@ -120,11 +128,7 @@ impl Consent {
 
     /// Shows a change to a catalog, asks, and makes it. Says whether it was made.
     pub fn apply(&self, change: &Change, home: &Home) -> Result<bool> {
-        let before = files::decode(&change.path, change.before.as_deref().unwrap_or_default())?;
-        let diff =
-            similar::TextDiff::from_lines(before.as_str(), change.after.trim_start_matches('\u{feff}'));
-        let lines = diff.unified_diff().context_radius(1).missing_newline_hint(false).to_string();
-        say(format!("{}\n{}", change.path.display(), lines.trim_end()));
+        show_change(change)?;
         let agreed = self.given()?;
         if agreed {
             change.apply(home)?;

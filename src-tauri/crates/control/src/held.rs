@@ -1,12 +1,13 @@
-//! A project's servers that are new or changed, and so do not run until the user accepts them.
+//! A project's or a team's servers and skill sources that are new or changed, and so are not used until the
+//! user accepts them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use usher_catalog::accepted::{Accepted, catalog_id};
 use usher_catalog::files::Stored;
-use usher_catalog::{CatalogFile, Context, Entry, Origin, OriginKind, Server};
+use usher_catalog::{Catalog, CatalogFile, Context, Entry, Origin, OriginKind, Server};
 use usher_downstream::{Runtime, command_for, secret_scope};
 use usher_hosts::{Error, Machine};
 
@@ -18,6 +19,9 @@ pub struct Held {
     pub server: Server,
     /// An earlier launch was accepted under its name.
     pub is_changed: bool,
+    /// For a team's, what its accepted launches are filed under. `catalog` is then its address.
+    #[serde(default)]
+    pub team: Option<String>,
 }
 
 /// The held servers of the catalog that the context names, or else of those that the project's hosts use.
@@ -29,28 +33,37 @@ pub fn list(context: &Context) -> Result<Vec<Held>, Error> {
     } else {
         usher_hosts::project_catalogs(&Machine::new(context)?)
     };
-    let mut held = Vec::new();
+    let mut files = Vec::new();
     for catalog in catalogs.into_iter().filter(|path| catalog_id(path) != catalog_id(&context.home.catalog()))
     {
-        let id = catalog_id(&catalog);
         let file = CatalogFile::load(&catalog)?.ok_or_else(|| Error::Missing { path: catalog.clone() })?;
-        // A server that is off for everyone is held too, but there is nothing to ask until it is on.
-        let can_run = |server: &&Server| {
-            server.enabled || server.overrides.iter().any(|item| item.enabled == Some(true))
-        };
-        held.extend(file.servers().filter(can_run).filter(|server| !accepted.covers(&id, server)).map(
-            |server| Held {
-                catalog: catalog.clone(),
-                is_changed: accepted.has_name(&id, &server.name),
-                server: server.clone(),
-            },
-        ));
+        files.push((Arc::new(Origin::new(OriginKind::Project, catalog)), file));
+    }
+    files.extend(
+        Catalog::load(context).files.into_iter().filter(|(origin, _)| origin.kind == OriginKind::Team),
+    );
+    let mut held = Vec::new();
+    for (origin, file) in files {
+        held.extend(file.held(&origin, context, &accepted).map(|server| Held {
+            catalog: origin.path.clone(),
+            is_changed: accepted.has_name(&origin.id, &server.name),
+            team: (origin.kind == OriginKind::Team).then(|| origin.id.clone()),
+            server,
+        }));
     }
     Ok(held)
 }
 
 /// The commands with which the user enters the secrets that the server names and its project lacks.
 pub fn missing_secrets(runtime: &Runtime, held: &Held) -> Result<Vec<String>, Error> {
+    if held.team.is_some() {
+        let needs = crate::teams::list(runtime)
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|row| held.catalog == Path::new(&row.label));
+        let needs = needs.flat_map(|row| row.needs).filter(|need| need.used_by.contains(&held.server.name));
+        return Ok(needs.filter_map(|need| need.command()).collect());
+    }
     let origin = Arc::new(Origin::new(OriginKind::Project, held.catalog.clone()));
     let named = Entry::new(held.server.clone(), Arc::clone(&origin), &runtime.context).secret_names();
     let stored = if named.is_empty() { Vec::new() } else { runtime.secrets.list(&secret_scope(&origin))? };
@@ -63,5 +76,17 @@ pub fn missing_secrets(runtime: &Runtime, held: &Held) -> Result<Vec<String>, Er
 
 /// Running relays pick this up at once. If the catalog has changed since it was shown, its server stays held.
 pub fn accept(context: &Context, held: &Held) -> Result<(), Error> {
-    Ok(Accepted::update(&context.home, |accepted| accepted.accept(&catalog_id(&held.catalog), &held.server))?)
+    let id = held.team.clone().unwrap_or_else(|| catalog_id(&held.catalog));
+    Ok(Accepted::update(&context.home, |accepted| accepted.accept(&id, &held.server))?)
+}
+
+/// Each field on a line. As JSON, and with invisible characters spelled out, no argument can pass for
+/// another or hide.
+pub fn definition(server: &Server) -> String {
+    let fields = serde_json::json!(server);
+    let fields = fields.as_object().into_iter().flatten().filter(|(key, _)| *key != "name");
+    let visible = |c: char| if c.is_ascii() { c.to_string() } else { c.escape_debug().to_string() };
+    let lines = fields
+        .map(|(key, value)| format!("{key}: {}", value.to_string().chars().map(visible).collect::<String>()));
+    lines.collect::<Vec<_>>().join("\n")
 }

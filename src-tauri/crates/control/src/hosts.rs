@@ -10,7 +10,7 @@ use std::sync::Arc;
 use usher_catalog::Context;
 use usher_downstream::Runtime;
 pub use usher_hosts::{
-    DiffKind, DiffLine, Error, FileAction, FileChange, Findings, HostChange, HostFile, HostStatus,
+    Central, DiffKind, DiffLine, Error, FileAction, FileChange, Findings, HostChange, HostFile, HostStatus,
     ImportRequest, InitRequest, Mode, Move, Outcome, Plan, Problem, Reason, ReasonKind, RestoreRequest,
     ServerChange,
 };
@@ -26,8 +26,7 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce(&Machine, &Store) -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
     let (machine, store) = (Machine::new(&runtime.context)?, runtime.secrets.clone());
-    let done = tokio::task::spawn_blocking(move || work(&machine, &store)).await;
-    done.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+    crate::blocking(move || work(&machine, &store)).await
 }
 
 /// What a relay that is launched in this context must find out from its host.
@@ -88,6 +87,12 @@ pub async fn apply_import(
         usher_hosts::apply_import(machine, store, &request, &preview, &findings, &mut drop)
     });
     Ok(with_notice(runtime, done.await?))
+}
+
+/// A catalog for a team to serve, made from a project's host file.
+pub async fn central_catalog(runtime: &Runtime, request: &InitRequest) -> Result<Central, Error> {
+    let request = request.clone();
+    blocking(runtime, move |machine, store| usher_hosts::central_catalog(machine, store, &request)).await
 }
 
 pub async fn plan_init(runtime: &Runtime, request: &InitRequest) -> Result<Plan, Error> {

@@ -128,7 +128,7 @@ impl Hub {
 
     fn watch_files(self: &Arc<Self>) -> Watcher {
         let (hub, home) = (Arc::clone(self), &self.context().home);
-        let files = vec![self.context().catalog_path(), home.switches(), home.accepted()];
+        let files = vec![self.context().catalog_path(), home.switches(), home.accepted(), home.team_copies()];
         Watcher::start(files, move || hub.changed(Topic::Catalog))
     }
 

@@ -32,6 +32,11 @@ pub struct Report {
 
 /// Indexes the named servers, or all if none is named. `progress` gets each as it finishes.
 pub async fn index(runtime: &Arc<Runtime>, names: &[String], progress: impl Fn(&Indexed)) -> Report {
+    if names.is_empty() {
+        // A failure leaves the last copy in force, and `usher team` or `usher skills check` reports it.
+        let _ = crate::teams::update(runtime).await;
+        crate::skills::fetch(runtime).await;
+    }
     let catalog = Catalog::load(&runtime.context);
     let mut problems = catalog.problems.clone();
     let unknown = names.iter().filter(|name| catalog.find(name).is_none());

@@ -55,7 +55,9 @@ fn usage(runtime: &Runtime) -> (Scope, BTreeMap<String, Vec<String>>) {
 
     let mut users = BTreeMap::<_, Vec<String>>::new();
     let files = catalog.files.iter().filter(|(origin, _)| is_chosen(origin));
-    for server in files.flat_map(|(_, file)| &file.definitions).map(|definition| &definition.server) {
+    let sources = catalog.sources.iter().map(|source| &source.entry).filter(|entry| is_chosen(&entry.origin));
+    let servers = files.flat_map(|(_, file)| &file.definitions).map(|definition| &definition.server);
+    for server in servers.chain(sources.map(|entry| &entry.server)) {
         for piece in server.templates().flat_map(template::placeholders) {
             if let Piece::Secret(name) = piece {
                 let names = users.entry(name).or_default();

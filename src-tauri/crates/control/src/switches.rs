@@ -24,7 +24,8 @@ pub(crate) fn nudge_relays(context: &Context) {
 fn require(context: &Context, name: &str) -> Result<(), Error> {
     let catalog = Catalog::load(context);
     let mut definitions = catalog.files.iter().flat_map(|(_, file)| &file.definitions);
-    let is_known = definitions.any(|definition| same_name(&definition.server.name, name));
+    let is_known = definitions.any(|definition| same_name(&definition.server.name, name))
+        || catalog.worlds.as_ref().is_some_and(|worlds| same_name(worlds.name(), name));
     is_known
         .then_some(())
         .ok_or_else(|| Error::NoSuchServer { path: context.catalog_path(), name: name.to_owned() })

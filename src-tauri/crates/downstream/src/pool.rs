@@ -98,6 +98,8 @@ impl Pool {
         let is_reload = catalog.switches.reloads != current.catalog.switches.reloads;
         if !is_reload
             && catalog.entries == current.catalog.entries
+            && catalog.sources == current.catalog.sources
+            && catalog.files == current.catalog.files
             && catalog.problems == current.catalog.problems
         {
             current.catalog = Arc::new(catalog);

@@ -37,11 +37,16 @@ pub struct Runtime {
     pub(crate) stopping: CancellationToken,
 }
 
+/// Whether a variable's name says that its value is a credential.
+pub fn is_credential_name(name: &str) -> bool {
+    name.to_uppercase().split('_').any(|word| SENSITIVE_NAMES.iter().any(|mark| word.ends_with(mark)))
+}
+
 /// Whose secrets a catalog's servers can read.
 pub fn secret_scope(origin: &Origin) -> Scope {
     match origin.kind {
         OriginKind::User => Scope::user(),
-        OriginKind::Named | OriginKind::Project => Scope::catalog(&origin.id),
+        OriginKind::Named | OriginKind::Project | OriginKind::Team => Scope::catalog(&origin.id),
     }
 }
 
@@ -53,7 +58,7 @@ pub fn command_for(origin: &Origin, verb: &str, subject: &str) -> String {
         false => format!("'{}'", text.replace('\'', r"'\''")),
     };
     let flag = match origin.kind {
-        OriginKind::User => return format!("usher {verb} {}", word(subject)),
+        OriginKind::User | OriginKind::Team => return format!("usher {verb} {}", word(subject)),
         OriginKind::Named => "--config",
         OriginKind::Project => "--project-config",
     };
@@ -156,10 +161,8 @@ impl Runtime {
 
     /// Credentials also arrive through the host's environment and env files.
     fn redact_if_sensitive(&self, name: &str, value: &str) {
-        let name = name.to_uppercase();
-        let is_named_so = name.split('_').any(|word| SENSITIVE_NAMES.iter().any(|mark| word.ends_with(mark)));
         let is_opaque = !value.starts_with('/') && !value.chars().all(char::is_alphabetic);
-        if is_named_so && is_opaque && value.len() >= SHORTEST_CREDENTIAL {
+        if is_credential_name(name) && is_opaque && value.len() >= SHORTEST_CREDENTIAL {
             self.redactor.add(value);
         }
     }

@@ -1,6 +1,7 @@
 //! A server that is a program on this machine.
 
 mod locate;
+pub(crate) mod once;
 mod stderr;
 #[cfg_attr(unix, path = "stdio/tree_unix.rs")]
 #[cfg_attr(windows, path = "stdio/tree_windows.rs")]

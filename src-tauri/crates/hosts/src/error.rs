@@ -51,6 +51,8 @@ pub enum Error {
     BadCatalogPlace { path: PathBuf },
     #[error("no server was found in {0}. Give an entry with a `command` or a `url`.")]
     NoServers(String),
+    #[error("{0}")]
+    Unreadable(String),
     #[error("no home folder was found. Set HOME.")]
     NoHome,
     #[error("cannot tell where the usher program is: {0}")]

@@ -38,6 +38,8 @@ pub struct InitRequest {
     pub out: Option<PathBuf>,
     /// Replace a catalog that the host's file does not use.
     pub force: bool,
+    /// Move no server, and only make the file launch the relay, for one who joins a team.
+    pub relay_only: bool,
 }
 
 /// The first of the usual project files, from the user's folder up to its git root.
@@ -105,7 +107,7 @@ fn source_of(detector: &Detector, path: PathBuf) -> Result<Source, Error> {
     Ok(Source { dialect, ..Source::new(host, path, project) })
 }
 
-fn prepare(
+pub(crate) fn prepare(
     machine: &Machine,
     store: &Store,
     request: &InitRequest,
@@ -139,7 +141,8 @@ fn prepare(
         }
     };
     let in_use = catalog_in_use(machine, &source, &loaded.document.value);
-    if entries.is_empty() && in_use.is_none() {
+    let entries = if request.relay_only { Vec::new() } else { entries };
+    if entries.is_empty() && in_use.is_none() && !request.relay_only {
         return Err(Error::NoServers(source.path.display().to_string()));
     }
     files::check_writable(&source.path)?;
@@ -147,7 +150,7 @@ fn prepare(
     let before = files::read(&catalog)?;
     // The catalog in use holds servers that are no longer in the host's file, so it is only ever added to.
     let kept = match &before {
-        Some(_) if in_use.as_ref() == Some(&catalog) => before.clone(),
+        Some(_) if in_use.as_ref() == Some(&catalog) || request.relay_only => before.clone(),
         Some(_) if !request.force => return Err(Error::CatalogExists { path: catalog }),
         _ => in_use.as_deref().map(files::read).transpose()?.flatten(),
     };
@@ -173,12 +176,14 @@ fn prepare(
             Err(reason) => changes.show(&found, Outcome::Stays(reason.clone())),
         }
     }
-    if !accepted.is_empty() {
+    let has_relay = relay::find(&loaded.document.value, &source.container()).is_some();
+    if !accepted.is_empty() || (request.relay_only && !has_relay) {
         let named = below.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
         // Cursor does not promise to start a project's servers in its folder.
         let named = if source.host.id == "cursor" { format!("${{workspaceFolder}}/{named}") } else { named };
         let forwarded = relay::needed_by(source.dialect, placer.seen_by(&source.id), |_| false);
-        let flags = vec![(relay::PROJECT_CATALOG, named), ("--host", source.id.clone())];
+        let own_catalog = (!request.relay_only).then_some((relay::PROJECT_CATALOG, named));
+        let flags = own_catalog.into_iter().chain([("--host", source.id.clone())]).collect();
         let spec = relay::Spec {
             host: source.dialect,
             command: "usher".into(),

@@ -7,6 +7,7 @@
 
 mod access;
 mod apply;
+mod central;
 mod changes;
 mod credentials;
 mod detect;
@@ -33,6 +34,7 @@ mod variables;
 mod wrapper;
 
 pub use apply::{Findings, Step, Trial};
+pub use central::{Central, central_catalog};
 pub use error::Error;
 pub use import::{ImportRequest, apply_import, import_trials, plan_import};
 pub use init::{InitRequest, apply_init, find_project_file, init_trials, plan_init, project_catalogs};

@@ -99,7 +99,10 @@ impl Relay {
                 self.capability_names()
             ),
         };
-        if within.is_some() { found } else { found + &self.not_searched() + &self.catalog_problems() }
+        if within.is_some() {
+            return found;
+        }
+        found + &self.skill_for(query).await + &self.not_searched() + &self.catalog_problems()
     }
 
     fn capability_names(&self) -> String {

@@ -12,7 +12,15 @@ use crate::answer::clip;
 use crate::relay::{Mode, Offer, Relay};
 
 /// The names of the tools that Usher itself may list.
-pub(crate) const OWN_TOOLS: [&str; 4] = ["list_capabilities", "discover_tools", "route", "route_read"];
+pub(crate) const OWN_TOOLS: [&str; 7] = [
+    "list_capabilities",
+    "discover_tools",
+    "route",
+    "route_read",
+    "list_skills",
+    "get_skill",
+    "get_skill_file",
+];
 
 /// Names and summaries together may take about as much as forty names do.
 const ROOM: usize = 420;

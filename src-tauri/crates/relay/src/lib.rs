@@ -22,8 +22,10 @@ mod results;
 mod route;
 mod searchable;
 mod session;
+mod skills;
 mod tasks;
 
 pub use relay::{Mode, Relay};
 pub use session::serve;
 pub use session::whereabouts::Clues;
+pub use skills::skill_tools;

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use usher_catalog::{Catalog, Entry, Obstacle};
 use usher_downstream::{BuiltIn, Client, Manifest, Outline, Pool, Request, Runtime, Server};
+use usher_knowledge::skills::Library;
+use usher_knowledge::worlds;
 use usher_ledger::Recorder;
 use usher_wire::protocol::Era;
 use usher_wire::{Object, Outcome, Raw, code, error};
@@ -44,6 +46,7 @@ pub struct Relay {
     pub(crate) whereabouts: Whereabouts,
     pub(crate) model: Arc<Model>,
     pub(crate) results: Arc<Results>,
+    pub(crate) skills: Arc<Library>,
     pub(crate) recorder: Option<Recorder>,
 }
 
@@ -76,7 +79,8 @@ impl Relay {
     /// A relay for servers that need not be in any file.
     pub fn over(runtime: Arc<Runtime>, catalog: Catalog, mode: Mode) -> Self {
         let results = Arc::new(Results::new(mode));
-        let built_ins: Vec<Arc<dyn BuiltIn>> = vec![results.clone()];
+        let worlds = Arc::new(worlds::Capability(runtime.context.clone()));
+        let built_ins: Vec<Arc<dyn BuiltIn>> = vec![results.clone(), worlds];
         Self {
             model: Model::new(&runtime.context),
             whereabouts: Whereabouts::new(runtime.context.clone()),
@@ -88,6 +92,7 @@ impl Relay {
             resources: Memo::default(),
             links: Links::default(),
             results,
+            skills: Arc::default(),
             recorder: None,
         }
     }
@@ -111,6 +116,12 @@ impl Relay {
             (Mode::Meta, "route_read") => self.route(params, &arguments, Access::ReadOnly, caller).await,
             (Mode::Meta, "discover_tools") => Ok(Box::pin(self.discover_tools(&arguments, caller)).await),
             (Mode::Meta, "list_capabilities") => Ok(Box::pin(self.list_capabilities()).await),
+            (_, "list_skills") if self.lists_skill_tools() => {
+                Ok(Box::pin(self.list_skills(&arguments)).await)
+            }
+            (_, "get_skill" | "get_skill_file") if self.lists_skill_tools() => {
+                Ok(Box::pin(self.get_skill(&arguments, name == "get_skill_file")).await)
+            }
             (_, name) => self.call_direct(name, params.clone(), caller).await,
         }
     }
@@ -127,6 +138,7 @@ impl Relay {
 
     pub(crate) fn tool_list(&self, era: Era) -> Raw {
         let mut tools = if self.mode == Mode::Meta { self.meta_tools() } else { Vec::new() };
+        tools.extend(self.lists_skill_tools().then(crate::skill_tools).into_iter().flatten());
         tools.extend(self.direct_tools().definitions(era));
         Raw::array(&tools)
     }

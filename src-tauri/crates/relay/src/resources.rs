@@ -134,6 +134,14 @@ impl Relay {
         })
     }
 
+    /// Whether a server lists this URI, linked to it, or has a template that fits.
+    pub(crate) fn is_named_by_a_server(&self, uri: &str) -> bool {
+        let resources = self.resources();
+        resources.owners.contains_key(uri)
+            || self.links.0.lock().contains_key(uri)
+            || resources.patterns.iter().any(|(template, _)| fit(template, uri).is_some())
+    }
+
     /// Looked up by name each time, since a subscription outlives a restart of its server.
     pub(crate) fn server_of(&self, located: &Located) -> Result<Arc<Server>, Raw> {
         self.server_named(&located.server).map_err(|why| error(code::RESOURCE_NOT_FOUND, why))

@@ -6,6 +6,7 @@ mod dispatch;
 mod host;
 mod identify;
 mod reload;
+mod remotes;
 mod report;
 mod subscriptions;
 pub(crate) mod whereabouts;
@@ -71,6 +72,7 @@ pub async fn serve(
         () = stop => true,
         _ = &mut writer => false,
         () = session.follow_catalog() => true,
+        () = Box::pin(session.follow_remotes()) => true,
         () = session.announce_changes() => true,
         () = session.report_to_hub() => true,
     };

@@ -7,6 +7,7 @@ mod launch;
 pub mod ledger;
 mod remote;
 mod search;
+mod skills;
 
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("calls", calls::run),
     ("import", import::run),
     ("remote", remote::run),
+    ("skills", skills::run),
     ("search", search::run),
     ("ledger", ledger::run),
 ];

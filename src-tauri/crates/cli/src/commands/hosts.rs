@@ -1,5 +1,6 @@
 //! `import`, `connect`, `init`, `restore` and `hosts`.
 
+mod central;
 mod show;
 
 use std::cell::Cell;
@@ -82,6 +83,15 @@ pub struct Init {
     /// Do not start the servers to write their summaries
     #[arg(long)]
     no_summarize: bool,
+    /// Join the team whose catalog is at this URL, and leave the file's own servers where they are
+    #[arg(long, value_name = "URL", conflicts_with_all = ["out", "force", "print_central", "json"])]
+    central_url: Option<String>,
+    /// Ask for that URL's Authorization value, or read it from a pipe
+    #[arg(long, requires = "central_url")]
+    authorize: bool,
+    /// Print a catalog for a team to serve, and change nothing
+    #[arg(long, conflicts_with_all = ["out", "force"])]
+    print_central: bool,
     #[command(flatten)]
     reporting: Reporting,
 }
@@ -274,8 +284,18 @@ impl Connect {
 impl Init {
     pub async fn run(self, runtime: &Runtime) -> Result<ExitCode> {
         let absolute = |path: PathBuf| runtime.context.cwd.join(path);
-        let request =
-            InitRequest { file: self.file.map(absolute), out: self.out.map(absolute), force: self.force };
+        let request = InitRequest {
+            file: self.file.map(absolute),
+            out: self.out.map(absolute),
+            force: self.force,
+            relay_only: self.central_url.is_some(),
+        };
+        if self.print_central {
+            return central::print(runtime, &request).await;
+        }
+        if let Some(url) = &self.central_url {
+            return central::join(runtime, url, self.authorize, &request, &self.reporting).await;
+        }
         let (printer, plan) = (Printer::new(runtime), hosts::plan_init(runtime, &request).await?);
         if let Some(code) = self.reporting.propose(&printer, &plan, "There is nothing to move.")? {
             return Ok(code);

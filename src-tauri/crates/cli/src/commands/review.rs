@@ -38,16 +38,16 @@ impl Review {
         }
         for held in &waiting {
             if !self.json {
-                show(held)?;
+                show(held);
             }
             if (self.consent.yes || !self.json) && self.consent.given()? {
                 held::accept(context, held)?;
                 if !self.json {
                     say(format!("Accepted {}.", held.server.name));
                     let commands = held::missing_secrets(runtime, held)?;
-                    commands.iter().for_each(|command| {
-                        say(format!("It needs a secret of this project's own: {command}"))
-                    });
+                    commands
+                        .iter()
+                        .for_each(|command| say(format!("It cannot start until you run: {command}")));
                 }
             }
         }
@@ -55,19 +55,13 @@ impl Review {
     }
 }
 
-fn show(Held { catalog, server, is_changed }: &Held) -> Result<()> {
+fn show(Held { catalog, server, is_changed, .. }: &Held) {
     say(format!(
         "{} {} in {}:",
         server.name,
         if *is_changed { "has changed" } else { "is new" },
         catalog.display()
     ));
-    let fields = serde_json::to_value(server)?;
-    // As JSON, and with invisible characters spelled out, no argument can pass for another or hide.
-    let visible = |c: char| if c.is_ascii() { c.to_string() } else { c.escape_debug().to_string() };
-    for (key, value) in fields.as_object().into_iter().flatten().filter(|(key, _)| *key != "name") {
-        say(format!("  {key}: {}", value.to_string().chars().map(visible).collect::<String>()));
-    }
+    held::definition(server).lines().for_each(|line| say(format!("  {line}")));
     say("Accepting lets it run with your permissions and your environment's variables.");
-    Ok(())
 }

@@ -66,7 +66,7 @@ fn set(runtime: &Runtime, name: &str, has_value_argument: bool) -> Result<()> {
     Ok(())
 }
 
-fn read_value(name: &str) -> Result<Secret> {
+pub(super) fn read_value(name: &str) -> Result<Secret> {
     if terminal::is_interactive() {
         let typed = rpassword::prompt_password(format!("Value of {name} (not shown): "));
         return Ok(typed.context("cannot read the value from the terminal")?.into());

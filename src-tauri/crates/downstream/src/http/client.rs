@@ -95,7 +95,7 @@ impl Clients {
     }
 }
 
-pub(crate) fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
         Some(Host::Ipv4(address)) => address.is_loopback(),
@@ -105,7 +105,7 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
 }
 
 /// The scheme, host and port. The rest of an address may hold a credential.
-pub(crate) fn site(url: &Url) -> String {
+pub fn site(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
@@ -117,7 +117,7 @@ pub fn cause(error: reqwest::Error) -> String {
 }
 
 /// The whole body, or `None` if it is longer than `limit`.
-pub(crate) async fn read_body(mut response: Response, limit: usize) -> reqwest::Result<Option<Bytes>> {
+pub async fn read_body(mut response: Response, limit: usize) -> reqwest::Result<Option<Bytes>> {
     if response.content_length().is_some_and(|length| length > limit as u64) {
         return Ok(None);
     }

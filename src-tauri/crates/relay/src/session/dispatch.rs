@@ -51,7 +51,9 @@ impl Session {
             }
             ("prompts/get", _) => relay.get_prompt(params, caller).await,
             ("completion/complete", _) => relay.complete(params, caller).await,
-            ("resources/read", _) => relay.read_resource(params, caller).await,
+            ("resources/read", _) => relay.read_skill_or_resource(params, caller).await,
+            ("skills/list", _) if relay.serves_skill_resources() => relay.skills_list(&params).await,
+            ("skills/get", _) if relay.serves_skill_resources() => relay.skills_get(&params).await,
             ("resources/subscribe", Era::Legacy) => {
                 self.subscribe(&params.text("uri").unwrap_or_default()).await
             }
@@ -90,6 +92,9 @@ impl Session {
                 capabilities["tasks"] =
                     json!({"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}});
             }
+        }
+        if self.relay.serves_skill_resources() {
+            capabilities["extensions"][crate::skills::EXTENSION] = json!({});
         }
         let mut result = match era {
             Era::Legacy => Object::new()

@@ -26,6 +26,7 @@ impl Session {
             context.home.catalog(),
             context.home.switches(),
             context.home.accepted(),
+            context.home.team_copies(),
             context.home.hub_address(),
         ]
         .into_iter()

@@ -110,7 +110,7 @@ impl Session {
         match list {
             List::Tools => self.relay.tool_list(era),
             List::Prompts => self.relay.prompt_list(),
-            List::Resources => self.relay.resources().resources.clone(),
+            List::Resources => self.relay.with_skill_index(&self.relay.resources().resources),
             List::Templates => self.relay.resources().templates.clone(),
         }
     }

@@ -5,8 +5,8 @@ use usher_tests::{Sandbox, mock};
 
 pub const TOOLS_PER_SERVER: usize = 21;
 
-const VERBS: [&str; 7] = ["create", "list", "update", "delete", "search", "export", "archive"];
-const NOUNS: [&str; 23] = [
+pub const VERBS: [&str; 7] = ["create", "list", "update", "delete", "search", "export", "archive"];
+pub const NOUNS: [&str; 23] = [
     "invoice",
     "branch",
     "ticket",

@@ -1,0 +1,337 @@
+//! The `skills` and `worlds` sections, and which of their sources a session may use.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
+
+use crate::accepted::Accepted;
+use crate::{CatalogFile, Context, Entry, Obstacle, Origin, OriginKind, Server, files, same_name};
+
+/// The capability that serves the worlds.
+pub const WORLDS: &str = "worlds";
+
+/// Folders with a `SKILL.md`, which the agent reads when it needs them.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Skills {
+    /// `false` switches this catalog's skills off.
+    pub enabled: Option<bool>,
+    /// Where skills come from. Of two skills with one name, the earlier source's is served.
+    pub sources: Vec<SkillSource>,
+    /// How skills reach the host.
+    pub delivery: Delivery,
+    /// Which skills may be served.
+    pub governance: Governance,
+}
+
+/// A folder, a git repository or a web index of skills.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct SkillSource {
+    /// Its name in reports.
+    pub id: String,
+    /// `directory`, `git` or `http`. Inferred from `path`, `url` or `indexUrl` when absent.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// The folder, which is searched recursively. Relative to the catalog.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// The repository, as `git clone` takes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// A branch, tag or full commit id. The default branch when absent.
+    #[serde(rename = "ref", alias = "branch", skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    /// An access token for the repository, as `${secret:NAME}`. Git's own credentials when absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+    /// The address of an Agent Skills discovery index.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub index_url: Option<String>,
+    /// The `Authorization` header for the index's site, as `${secret:NAME}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub authorization: Option<String>,
+    /// How often a remote source is checked. 300 when absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub poll_seconds: Option<u64>,
+}
+
+/// How skills reach the host.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Delivery {
+    /// `false` leaves out `list_skills`, `get_skill` and `get_skill_file`.
+    pub catalog_tools: Option<bool>,
+    /// `false` leaves out the skills extension and `skill://` resources.
+    pub resources: Option<bool>,
+}
+
+/// Which skills may be served. Your own catalog's rules cover every source; a shared catalog's, its own.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Governance {
+    /// Skill-name globs. When there are any, no other skill is served.
+    #[serde(alias = "allow")]
+    pub allowed_skills: Vec<String>,
+    /// Skill-name globs that are never served.
+    #[serde(alias = "deny")]
+    pub denied_skills: Vec<String>,
+    /// Pins on skills' content.
+    pub integrity: Integrity,
+}
+
+/// Pins on skills' content.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Integrity {
+    /// What becomes of a skill that does not match its pin. `block` when absent.
+    pub mode: Option<OnMismatch>,
+    /// Each pinned skill's name and the SHA-256 of its folder, as `usher skills pin` writes it.
+    pub sha256: IndexMap<String, String>,
+}
+
+/// What becomes of a skill that does not match its pin.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum OnMismatch {
+    /// It is not served.
+    Block,
+    /// It is served and reported.
+    Warn,
+}
+
+/// A folder of projects and what they share, offered as the capability `worlds`.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Worlds {
+    /// The folder that holds `worlds` and `_shared`. Relative to the catalog.
+    pub root: Option<String>,
+    /// `false` switches the capability off.
+    pub enabled: Option<bool>,
+    /// The hosts that see it. All when absent.
+    pub hosts: Option<Vec<String>>,
+    /// Tool-name globs. When there are any, other tools are hidden and refused.
+    pub only: Vec<String>,
+    /// Tool-name globs that are hidden and refused.
+    pub deny: Vec<String>,
+    /// Tool-name globs that the user confirms on each call.
+    pub ask: Vec<String>,
+    /// Tool-name globs that are also listed as ordinary tools.
+    pub pin: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SourceKind {
+    Directory,
+    Git,
+    Http,
+}
+
+/// A skill source as one session sees it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Source {
+    pub written: SkillSource,
+    pub kind: SourceKind,
+    /// Its [`SkillSource::launch`], with whatever keeps it from being used.
+    pub entry: Arc<Entry>,
+}
+
+impl Governance {
+    pub fn denies(&self, skill: &str) -> bool {
+        any_matches(&self.denied_skills, skill)
+    }
+
+    pub fn allows(&self, skill: &str) -> bool {
+        self.allowed_skills.is_empty() || any_matches(&self.allowed_skills, skill)
+    }
+
+    /// The skill's pin as lower-case hex.
+    pub fn pin(&self, skill: &str) -> Option<String> {
+        let pins = &self.integrity.sha256;
+        let pin = pins.get(skill).or_else(|| Some(pins.iter().find(|(name, _)| same_name(name, skill))?.1));
+        pin.map(|pin| pin.trim().to_lowercase().trim_start_matches("sha256:").to_owned())
+    }
+}
+
+fn any_matches(globs: &[String], name: &str) -> bool {
+    globs.iter().any(|glob| WildMatch::new_case_insensitive(glob.trim()).matches(name))
+}
+
+impl SkillSource {
+    /// The header of its [`launch`](Self::launch) that holds its token or authorization.
+    pub const CREDENTIAL: &str = "Authorization";
+    /// The header of its [`launch`](Self::launch) that holds its `ref`.
+    pub const REFERENCE: &str = "ref";
+
+    fn place(&self) -> Result<(SourceKind, &str), &'static str> {
+        let kind = match self.kind.as_deref().map(|kind| kind.trim().to_lowercase()).as_deref() {
+            Some("directory") => SourceKind::Directory,
+            Some("git") => SourceKind::Git,
+            Some("http") => SourceKind::Http,
+            Some(_) => return Err("its `type` is unknown. Use `directory`, `git` or `http`."),
+            None if self.index_url.is_some() => SourceKind::Http,
+            None if self.url.is_some() => SourceKind::Git,
+            None => SourceKind::Directory,
+        };
+        let (place, missing) = match kind {
+            SourceKind::Directory => (&self.path, "it has no folder. Add `path`."),
+            SourceKind::Git => (&self.url, "it has no repository. Add `url`."),
+            SourceKind::Http => (&self.index_url, "it has no index. Add `indexUrl`."),
+        };
+        Ok((kind, place.as_deref().filter(|place| !place.trim().is_empty()).ok_or(missing)?))
+    }
+
+    /// Where it reads from and what it sends there, in a server's terms, so that it is accepted and its
+    /// placeholders are expanded by the same code.
+    pub fn launch(&self) -> Server {
+        let (kind, place) = self.place().unwrap_or((SourceKind::Directory, ""));
+        let (credential, reference) = match kind {
+            SourceKind::Directory => (&None, &None),
+            SourceKind::Git => (&self.token, &self.reference),
+            SourceKind::Http => (&self.authorization, &None),
+        };
+        let headers = [(Self::CREDENTIAL, credential), (Self::REFERENCE, reference)];
+        Server {
+            name: format!("skills:{}", self.id),
+            url: Some(place.to_owned()),
+            headers: headers
+                .into_iter()
+                .filter_map(|(name, value)| Some((name.into(), value.clone()?)))
+                .collect(),
+            ..Server::default()
+        }
+    }
+}
+
+impl Worlds {
+    /// The capability as a server whose address is the root.
+    pub fn launch(&self) -> Option<Server> {
+        Some(Server {
+            name: WORLDS.to_owned(),
+            summary: Some("The user's projects: context, tasks, decisions, shared skills.".to_owned()),
+            url: Some(self.root.clone().filter(|root| !root.trim().is_empty())?),
+            enabled: self.enabled != Some(false),
+            hosts: self.hosts.clone(),
+            only: self.only.clone(),
+            deny: self.deny.clone(),
+            ask: self.ask.clone(),
+            pin: self.pin.clone(),
+            ..Server::default()
+        })
+    }
+}
+
+impl Entry {
+    /// For a folder source or the worlds: the folder, with `~` and placeholders expanded.
+    pub fn folder(&self, context: &Context) -> PathBuf {
+        let written = self.without_secrets(self.server.url.as_deref().unwrap_or_default(), context);
+        context.expand_home(&written).unwrap_or_else(|| self.origin.folder().join(written))
+    }
+
+    /// Whether it is a folder of the project that its catalog is in, which needs no accepting.
+    pub fn is_within_project(&self, context: &Context) -> bool {
+        self.origin.kind == OriginKind::Project
+            && files::canonical(&self.folder(context)).starts_with(files::canonical(self.origin.folder()))
+    }
+
+    fn held_unless_accepted(mut self, is_folder: bool, context: &Context, accepted: &Accepted) -> Self {
+        let is_free = !self.origin.is_shared() || (is_folder && self.is_within_project(context));
+        if !is_free && !accepted.covers(&self.origin.id, &self.server) {
+            self.obstacle = Some(Obstacle::Held);
+        }
+        self
+    }
+}
+
+impl CatalogFile {
+    /// Its `skills` section, if that is sound and switched on.
+    pub fn skills(&self) -> Option<&Skills> {
+        self.skills.as_ref()?.as_ref().ok().filter(|skills| skills.enabled != Some(false))
+    }
+
+    pub fn worlds(&self) -> Option<&Worlds> {
+        self.worlds.as_ref()?.as_ref().ok()
+    }
+
+    /// All that the user accepts in a shared catalog: its servers, skill sources and worlds.
+    pub fn launches(&self) -> impl Iterator<Item = Server> {
+        let sources = self.skills().into_iter().flat_map(|skills| &skills.sources).map(SkillSource::launch);
+        self.servers().cloned().chain(sources).chain(self.worlds().and_then(Worlds::launch))
+    }
+
+    /// The launches that are on for somebody. There is nothing to ask about the rest until they are.
+    pub fn runnable(&self) -> impl Iterator<Item = Server> {
+        self.launches()
+            .filter(|server| server.enabled || server.overrides.iter().any(|item| item.enabled == Some(true)))
+    }
+
+    /// The launches of a shared catalog that wait for the user.
+    pub fn held(
+        &self,
+        origin: &Arc<Origin>,
+        context: &Context,
+        accepted: &Accepted,
+    ) -> impl Iterator<Item = Server> {
+        let alone = [(Arc::clone(origin), self.clone())];
+        let sources =
+            sources(&alone, context, accepted).into_iter().map(|source| Entry::clone(&source.entry));
+        let free = sources
+            .chain(worlds(&alone, context, accepted))
+            .filter(|entry| entry.obstacle != Some(Obstacle::Held));
+        let free: Vec<_> = free.map(|entry| entry.server).collect();
+        self.runnable().filter(move |server| !accepted.covers(&origin.id, server) && !free.contains(server))
+    }
+}
+
+type Files = [(Arc<Origin>, CatalogFile)];
+
+/// The user's own sources come first, so that nobody else's skill can take the name of one of theirs.
+pub(crate) fn sources(files: &Files, context: &Context, accepted: &Accepted) -> Vec<Source> {
+    // The rules in a section that cannot be read may have been meant to refuse any of them.
+    if files.iter().any(|(origin, file)| !origin.is_shared() && matches!(file.skills, Some(Err(_)))) {
+        return Vec::new();
+    }
+    let mut ordered: Vec<_> = files.iter().collect();
+    ordered.sort_by_key(|(origin, _)| (origin.is_shared(), origin.kind == OriginKind::Team));
+    let mut sources = Vec::<Source>::new();
+    for (origin, file) in ordered {
+        let written = file.skills().map_or(&[][..], |skills| &skills.sources);
+        for (position, source) in written.iter().enumerate() {
+            let is_twin = written[..position].iter().any(|earlier| same_name(&earlier.id, &source.id));
+            let place = if is_twin {
+                Err("an earlier source has the same `id`. Rename one.")
+            } else {
+                source.place()
+            };
+            let kind = place.map_or(SourceKind::Directory, |(kind, _)| kind);
+            let entry = Entry::new(source.launch(), Arc::clone(origin), context);
+            let mut entry = entry.held_unless_accepted(kind == SourceKind::Directory, context, accepted);
+            if let Err(cause) = place {
+                entry.obstacle =
+                    Some(Obstacle::Invalid { path: origin.path.clone(), cause: cause.to_owned() });
+            }
+            sources.push(Source { written: source.clone(), kind, entry: Arc::new(entry) });
+        }
+    }
+    sources
+}
+
+/// The worlds of the last catalog that has any, a usable one before one that is held.
+pub(crate) fn worlds(files: &Files, context: &Context, accepted: &Accepted) -> Option<Entry> {
+    let entries = files.iter().filter_map(|(origin, file)| {
+        let entry = Entry::new(file.worlds()?.launch()?, Arc::clone(origin), context);
+        Some(entry.held_unless_accepted(true, context, accepted))
+    });
+    entries.max_by_key(|entry| entry.obstacle != Some(Obstacle::Held))
+}

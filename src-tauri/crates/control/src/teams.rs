@@ -1,0 +1,303 @@
+//! Team catalogs: joining, leaving, and the state of each.
+
+mod needs;
+mod versions;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+pub use needs::{Need, NeedState, plan_value, set_secret};
+use serde::Serialize;
+use ts_rs::TS;
+use usher_catalog::accepted::Accepted;
+use usher_catalog::edit::{Change, Draft, Section};
+use usher_catalog::files::{self, Stored};
+use usher_catalog::team::{Copies, Team};
+use usher_catalog::{CatalogFile, Context, Origin, OriginKind, Server};
+use usher_downstream::{Runtime, secret_scope};
+use usher_knowledge::remote::{self, When, team};
+use usher_secrets::Secret;
+pub use versions::{changes, use_version, versions};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Catalog(#[from] usher_catalog::Error),
+    #[error(transparent)]
+    Store(#[from] usher_secrets::Error),
+    #[error("the team catalog was refused: {0}")]
+    Fetch(#[from] remote::Error),
+    #[error("you are in no team. `usher team join URL` joins one.")]
+    NoTeam,
+    #[error("name one of your teams with --team and a part of its address: {}", .0.join(", "))]
+    WhichTeam(Vec<String>),
+    #[error(
+        "the address holds a password, which must stay out of the catalog. Leave it out, and give an authorization."
+    )]
+    PasswordInAddress,
+    #[error("there is no such version of the team catalog. `usher team` shows those that are kept.")]
+    NoSuchVersion,
+    #[error("the team catalog has no placeholder named \"{0}\". `usher team` shows what it needs.")]
+    NoSuchNeed(String),
+    #[error("{0} is a credential, which must stay out of the catalog. Run `usher team secret {0}`.")]
+    IsSecret(String),
+    #[error("the value is empty, so nothing was stored.")]
+    Empty,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct TeamRow {
+    /// What names it in other operations.
+    pub key: String,
+    /// Its address without credentials.
+    pub label: String,
+    /// The project folders that it is limited to.
+    pub projects: Option<Vec<String>>,
+    /// When it was last reached, in seconds since 1970.
+    pub checked_at: Option<u64>,
+    /// Why the last attempt failed.
+    pub error: Option<String>,
+    /// Newest first.
+    pub versions: Vec<TeamVersion>,
+    /// Whether the user went back, so that newer versions are not used.
+    pub is_held_back: bool,
+    pub launches: Vec<TeamLaunch>,
+    pub needs: Vec<Need>,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct TeamVersion {
+    pub number: u64,
+    pub fetched_at: u64,
+    pub is_in_force: bool,
+}
+
+/// One of a team's servers, skill sources or worlds.
+#[derive(Debug, Clone, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct TeamLaunch {
+    pub name: String,
+    /// Each field on a line, as JSON with invisible characters spelled out.
+    pub definition: String,
+    /// Names exactly this launch, for [`accept`].
+    pub digest: String,
+    pub is_held: bool,
+}
+
+/// What joining would accept.
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct TeamOffer {
+    pub label: String,
+    /// The catalog as it was fetched. Joining takes this, so that what was shown is what is accepted.
+    pub text: String,
+    pub launches: Vec<TeamLaunch>,
+}
+
+/// One team of the user's own catalog.
+struct Membership {
+    team: Team,
+    origin: Arc<Origin>,
+}
+
+/// Only the user's own catalog can name a team, whichever project's is in view.
+fn own_catalog(context: &Context) -> PathBuf {
+    let accepted = Accepted::load(&context.home).unwrap_or_default();
+    let own = Origin::all(context, &accepted).into_iter().find(|origin| !origin.is_shared());
+    own.map_or_else(|| context.home.catalog(), |origin| origin.path)
+}
+
+impl Membership {
+    fn new(context: &Context, team: Team) -> Self {
+        let subscriber = Origin::new(OriginKind::User, own_catalog(context));
+        Self { origin: Arc::new(team.origin(&subscriber, context)), team }
+    }
+
+    fn all(context: &Context) -> Result<Vec<Self>, Error> {
+        let path = own_catalog(context);
+        let file = CatalogFile::load(&path)?.unwrap_or_default();
+        if let Some(fault) = file.section_faults(&path).next() {
+            return Err(fault.into());
+        }
+        Ok(file.teams().iter().map(|team| Self::new(context, team.clone())).collect())
+    }
+
+    /// `chosen` is a key, or a part of the address. With one team it can be left out.
+    fn find(context: &Context, chosen: Option<&str>) -> Result<Self, Error> {
+        let all = Self::all(context)?;
+        let labels: Vec<_> = all.iter().map(|member| member.team.label()).collect();
+        let is_exact = |member: &Self| {
+            chosen.is_some_and(|chosen| member.team.key() == chosen || member.team.url == chosen)
+        };
+        let (exact, mut near): (Vec<_>, Vec<_>) = all.into_iter().partition(is_exact);
+        near.retain(|member| member.team.url.contains(chosen.unwrap_or_default()));
+        let only = (near.len() == 1).then(|| near.pop()).flatten();
+        exact.into_iter().next().or(only).ok_or(if labels.is_empty() {
+            Error::NoTeam
+        } else {
+            Error::WhichTeam(labels)
+        })
+    }
+
+    /// The version in force, which is empty before the first fetch.
+    fn file(&self, context: &Context) -> Result<CatalogFile, Error> {
+        Ok(self.team.load(&context.home, &Copies::load(&context.home)?)?.unwrap_or_default())
+    }
+
+    fn edit(&self, context: &Context) -> Result<(Draft, Section), Error> {
+        let mut draft = Draft::open(&own_catalog(context))?;
+        let section = draft.root().item("teams", "url", &self.team.url);
+        Ok((draft, section))
+    }
+
+    fn accept(&self, context: &Context, launches: impl Iterator<Item = Server>) -> Result<(), Error> {
+        Ok(Accepted::update(&context.home, |accepted| {
+            launches.for_each(|server| accepted.accept(&self.origin.id, &server))
+        })?)
+    }
+}
+
+fn launch(server: &Server, is_held: bool) -> TeamLaunch {
+    TeamLaunch {
+        name: server.name.clone(),
+        definition: crate::held::definition(server),
+        digest: server.launch_digest(),
+        is_held,
+    }
+}
+
+/// Every team, with its needs as they stand in the context's project.
+pub fn list(runtime: &Runtime) -> Result<Vec<TeamRow>, Error> {
+    let context = &runtime.context;
+    let (accepted, copies) = (Accepted::load(&context.home)?, Copies::load(&context.home)?);
+    let row = |member: Membership| {
+        let (team, history) = (&member.team, copies.of(&member.team));
+        let (checked_at, mut error) = team::last_check(&context.home, team);
+        let mut report = |fault: Error| error = Some(fault.to_string());
+        let file = member.file(context).map_err(&mut report).unwrap_or_default();
+        let needs = needs::list(runtime, &member, &file).map_err(&mut report).unwrap_or_default();
+        TeamRow {
+            key: team.key(),
+            label: team.label(),
+            projects: team.projects.clone(),
+            checked_at: checked_at.max(history.versions.last().map(|newest| newest.fetched_at)),
+            error,
+            versions: versions::describe(&history),
+            is_held_back: history.held_at.is_some(),
+            launches: file
+                .runnable()
+                .map(|server| launch(&server, !accepted.covers(&member.origin.id, &server)))
+                .collect(),
+            needs,
+        }
+    };
+    Ok(Membership::all(context)?.into_iter().map(row).collect())
+}
+
+fn team_at(url: &str) -> Result<Team, Error> {
+    let has_password = remote::address(url)?.password().is_some();
+    (!has_password)
+        .then(|| Team { url: url.trim().to_owned(), ..Team::default() })
+        .ok_or(Error::PasswordInAddress)
+}
+
+/// Fetches the catalog at `url`, and stores nothing.
+pub async fn offer(runtime: &Runtime, url: &str, authorization: Option<&Secret>) -> Result<TeamOffer, Error> {
+    let team = team_at(url)?;
+    let is_member = Membership::all(&runtime.context)?.iter().any(|member| member.team.key() == team.key());
+    let stored = if is_member && authorization.is_none() {
+        team::stored_authorization(runtime, &team).await?
+    } else {
+        None
+    };
+    let text = team::download(runtime, &team, authorization.or(stored.as_ref())).await?;
+    let launches = team.parse(&text)?.runnable().map(|server| launch(&server, true)).collect();
+    Ok(TeamOffer { label: team.label(), text, launches })
+}
+
+/// The change to the user's catalog. With `only_here`, the team is used in the context's project alone.
+pub fn plan_join(context: &Context, url: &str, only_here: bool) -> Result<Change, Error> {
+    let member = Membership::new(context, team_at(url)?);
+    let known = Membership::all(context)?.into_iter().find(|known| known.team.key() == member.team.key());
+    let (draft, section) = member.edit(context)?;
+    let project = files::canonical(&context.project).to_string_lossy().into_owned();
+    if !only_here {
+        section.remove("projects");
+    } else if !known
+        .is_some_and(|known| known.team.projects.is_none_or(|projects| projects.contains(&project)))
+    {
+        section.push("projects", project);
+    }
+    Ok(draft.finish())
+}
+
+/// Applies `change`, with `text` as the team's catalog and its launches accepted.
+pub fn join(
+    runtime: &Runtime,
+    url: &str,
+    text: &str,
+    authorization: Option<&Secret>,
+    change: &Change,
+) -> Result<(), Error> {
+    let context = &runtime.context;
+    let member = Membership::new(context, team_at(url)?);
+    let file = member.team.parse(text)?;
+    if let Some(authorization) = authorization {
+        let (scope, name) = team::authorization_place(&member.team);
+        runtime.secrets.set(&scope, &name, authorization)?;
+    }
+    team::keep(&context.home, &member.team, text)?;
+    member.accept(context, file.runnable())?;
+    Ok(change.apply(&context.home)?)
+}
+
+/// Accepts the launch that was shown. If the catalog has changed since, it stays held.
+pub fn accept(context: &Context, team: &str, name: &str, digest: &str) -> Result<(), Error> {
+    let member = Membership::find(context, Some(team))?;
+    let file = member.file(context)?;
+    member.accept(
+        context,
+        file.runnable().filter(|server| server.name == name && server.launch_digest() == digest),
+    )
+}
+
+pub fn plan_leave(context: &Context, team: Option<&str>) -> Result<Change, Error> {
+    let member = Membership::find(context, team)?;
+    let mut draft = Draft::open(&own_catalog(context))?;
+    draft.root().remove_items("teams", Some("url"), |url| url == member.team.url.trim());
+    Ok(draft.finish())
+}
+
+/// Applies `change`, and deletes the team's copies, its authorization and the secrets entered for it.
+pub fn leave(runtime: &Runtime, team: Option<&str>, change: &Change) -> Result<(), Error> {
+    let (home, member) = (&runtime.context.home, Membership::find(&runtime.context, team)?);
+    change.apply(home)?;
+    Copies::update(home, |copies| copies.teams.remove(&member.team.key()))?;
+    Accepted::update(home, |accepted| accepted.forget(&member.origin.id))?;
+    let _ = std::fs::remove_dir_all(member.team.folder(home));
+    let ((own, name), scope) = (team::authorization_place(&member.team), secret_scope(&member.origin));
+    runtime.secrets.remove(&own, &name)?;
+    Ok(runtime
+        .secrets
+        .list(&scope)?
+        .iter()
+        .try_for_each(|name| runtime.secrets.remove(&scope, name).map(drop))?)
+}
+
+/// Stores the `Authorization` value for a team's address, or with none deletes it.
+pub fn authorize(runtime: &Runtime, team: Option<&str>, value: Option<&Secret>) -> Result<(), Error> {
+    let (scope, name) = team::authorization_place(&Membership::find(&runtime.context, team)?.team);
+    match value.filter(|value| !value.expose().trim().is_empty()) {
+        Some(value) => Ok(runtime.secrets.set(&scope, &name, value)?),
+        None => Ok(runtime.secrets.remove(&scope, &name).map(drop)?),
+    }
+}
+
+/// Fetches every team's catalog now. [`list`] then shows how each fared.
+pub async fn update(runtime: &Arc<Runtime>) -> Result<(), Error> {
+    let members = Membership::all(&runtime.context)?;
+    join_all(members.iter().map(|member| team::refresh(runtime, &member.team, When::Now))).await;
+    Ok(())
+}

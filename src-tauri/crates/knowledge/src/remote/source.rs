@@ -1,0 +1,144 @@
+//! The copies of a remote skill source. Each version has a folder, which never changes once it is named.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use usher_catalog::knowledge::{SkillSource, Source, SourceKind};
+use usher_catalog::{Context, Launch, files};
+use usher_downstream::Runtime;
+
+use super::schedule::{self, Checked, Record, When};
+use super::web::{Validators, Web};
+use super::{Error, git, index};
+
+const RECORD: &str = "record.json";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Fetched {
+    /// The name of its folder.
+    pub version: String,
+    /// What the source said of itself then. While it says the same, nothing more is asked.
+    pub stamp: Option<String>,
+    /// What was left out. Each completes "Source X …".
+    pub skipped: Vec<String>,
+    /// By the digest of a file's address.
+    pub validators: BTreeMap<String, Validators>,
+}
+
+/// What is on disk of a remote source.
+pub struct SourceCopy {
+    pub folder: Option<PathBuf>,
+    /// In seconds since 1970.
+    pub checked_at: Option<u64>,
+    pub error: Option<String>,
+    pub skipped: Vec<String>,
+}
+
+/// Tied to the catalog too, so that what one catalog's credential fetched is not served for another.
+fn cache_folder(source: &Source, context: &Context) -> PathBuf {
+    let server = &source.entry.server;
+    let place = server.url.iter().chain(server.headers.get(SkillSource::REFERENCE));
+    let place: Vec<_> = place.map(|template| source.entry.without_secrets(template, context)).collect();
+    let key = serde_json::json!([source.entry.origin.id, source.kind, server.url, place]);
+    context.home.cache().join("skills").join(files::digest(key.to_string()))
+}
+
+impl SourceCopy {
+    pub fn of(source: &Source, context: &Context) -> Self {
+        /// This is read for every question, so the validators are passed over.
+        #[derive(Default, Deserialize)]
+        struct Brief {
+            version: String,
+            skipped: Vec<String>,
+        }
+        let cache = cache_folder(source, context);
+        let Record { last, succeeded_at, error, .. } = Record::<Brief>::load(&cache.join(RECORD));
+        Self {
+            folder: version_folder(&cache, &last.version),
+            checked_at: succeeded_at,
+            error,
+            skipped: last.skipped,
+        }
+    }
+}
+
+fn version_folder(cache: &Path, version: &str) -> Option<PathBuf> {
+    Some(cache.join(version)).filter(|folder| !version.is_empty() && folder.is_dir())
+}
+
+pub async fn refresh_source(runtime: &Arc<Runtime>, source: &Source, when: When) -> Checked {
+    let cache = cache_folder(source, &runtime.context);
+    let copy = SourceCopy::of(source, &runtime.context);
+    // Somebody may have emptied the cache.
+    let when = if copy.folder.is_none() && copy.checked_at.is_some() && copy.error.is_none() {
+        When::Now
+    } else {
+        when
+    };
+    let fetch = |last| async {
+        let fetched = fetch(runtime, source, &cache, last).await;
+        fetched.inspect_err(|error| {
+            tracing::warn!("Skill source \"{}\" could not be fetched: {error}", source.written.id)
+        })
+    };
+    schedule::check(runtime, &cache.join(RECORD), source.written.poll_seconds, when, fetch).await
+}
+
+async fn fetch(
+    runtime: &Arc<Runtime>,
+    source: &Source,
+    cache: &Path,
+    last: Fetched,
+) -> Result<Fetched, Error> {
+    let Launch::Remote(remote) = runtime.resolve(&source.entry).await? else { return Err(Error::NotAUrl) };
+    let header = |name| {
+        remote
+            .headers
+            .iter()
+            .find(|(own, value)| own == name && !value.trim().is_empty())
+            .map(|(_, value)| value.trim())
+    };
+    let credential = header(SkillSource::CREDENTIAL);
+    credential.into_iter().for_each(|credential| runtime.redactor.add(credential));
+    let previous = version_folder(cache, &last.version);
+    let last = if previous.is_some() { last } else { Fetched::default() };
+    files::create_private_dir(cache)?;
+    let draft = tempfile::Builder::new().prefix("draft-").tempdir_in(cache)?;
+    let tree = draft.path().join("tree");
+    fs::create_dir(&tree)?;
+    let fetched = if source.kind == SourceKind::Git {
+        let folder = source.entry.origin.folder();
+        let repository = git::Repository {
+            runtime,
+            url: remote.url.trim(),
+            token: credential,
+            relative_to: folder,
+            scratch: draft.path(),
+        };
+        repository.fetch(header(SkillSource::REFERENCE).unwrap_or("HEAD"), &tree, &last).await?
+    } else {
+        index::fetch(
+            &Web::new(&remote.url, credential, &runtime.context.env)?,
+            &tree,
+            previous.as_deref(),
+            &last,
+        )
+        .await?
+    };
+    if fetched.version != last.version {
+        if version_folder(cache, &fetched.version).is_none() {
+            fs::rename(&tree, cache.join(&fetched.version))?;
+        }
+        // The version before stays, since an agent may have been told where its scripts are.
+        let is_kept = |entry: &fs::DirEntry| {
+            [RECORD, &fetched.version, &last.version].iter().any(|kept| entry.file_name() == **kept)
+        };
+        let stale: Vec<_> = fs::read_dir(cache)?.flatten().filter(|entry| !is_kept(entry)).collect();
+        let remove = move || stale.iter().for_each(|entry| drop(fs::remove_dir_all(entry.path())));
+        let _ = tokio::task::spawn_blocking(remove).await;
+    }
+    Ok(fetched)
+}

@@ -1,0 +1,132 @@
+//! Fetches a team's catalog, and keeps its last versions.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use usher_catalog::files::{self, Stored};
+use usher_catalog::team::{Copies, Team, Version};
+use usher_catalog::{CatalogFile, Definition, Home};
+use usher_downstream::Runtime;
+use usher_secrets::{Scope, Secret};
+
+use super::Error;
+use super::schedule::{self, Checked, Record, When};
+use super::web::{Validators, Web};
+
+const LIMIT_MIB: usize = 1;
+const KEPT_VERSIONS: usize = 20;
+
+/// Where the `Authorization` value is stored. No placeholder can reach it, so the catalog cannot pass it on.
+pub fn authorization_place(team: &Team) -> (Scope, String) {
+    (Scope::internal("teams"), team.key())
+}
+
+fn record_path(home: &Home, team: &Team) -> PathBuf {
+    team.folder(home).join("record.json")
+}
+
+/// When it was last reached, in seconds since 1970, and why the last attempt failed.
+pub fn last_check(home: &Home, team: &Team) -> (Option<u64>, Option<String>) {
+    let record = Record::<Validators>::load(&record_path(home, team));
+    (record.succeeded_at, record.error)
+}
+
+pub async fn stored_authorization(runtime: &Runtime, team: &Team) -> Result<Option<Secret>, Error> {
+    let (store, (scope, name)) = (runtime.secrets.clone(), authorization_place(team));
+    Ok(tokio::task::spawn_blocking(move || store.get(&scope, &name))
+        .await
+        .map_err(std::io::Error::from)??)
+}
+
+/// Its text as it is served now, if that is a sound catalog. Nothing is stored.
+pub async fn download(
+    runtime: &Runtime,
+    team: &Team,
+    authorization: Option<&Secret>,
+) -> Result<String, Error> {
+    let page = get(runtime, team, authorization, &Validators::default()).await?;
+    Ok(page.map(|(text, _)| text).unwrap_or_default())
+}
+
+async fn get(
+    runtime: &Runtime,
+    team: &Team,
+    authorization: Option<&Secret>,
+    known: &Validators,
+) -> Result<Option<(String, Validators)>, Error> {
+    let authorization = authorization.map(Secret::expose).inspect(|value| runtime.redactor.add(value));
+    let web = Web::new(&team.url, authorization, &runtime.context.env)?;
+    let Some(page) = web.get(&web.start, known, LIMIT_MIB).await? else { return Ok(None) };
+    let (page, label) = (page.refuse_html()?, team.label());
+    let text = files::decode(Path::new(&label), &page.body)?;
+    let file = team.parse(&text)?;
+    if let Some(fault) = file.section_faults(Path::new(&label)).next() {
+        return Err(fault.into());
+    }
+    if let Some(Definition { server, fault: Some(cause) }) =
+        file.definitions.iter().find(|item| item.server.enabled && item.fault.is_some())
+    {
+        return Err(Error::Content(format!("its server \"{}\" is defined wrongly: {cause}", server.name)));
+    }
+    // An empty answer, or an API's JSON about the file, would read as a catalog with every server removed.
+    if file == CatalogFile::default() && !text.to_lowercase().contains("capabilities") {
+        return Err(Error::Content(format!(
+            "{label} has no `capabilities`, so it is not a catalog. Use the raw file's address."
+        )));
+    }
+    Ok(Some((text, page.validators)))
+}
+
+pub async fn refresh(runtime: &Arc<Runtime>, team: &Team, when: When) -> Checked {
+    let home = &runtime.context.home;
+    let fetch = |known: Validators| async move {
+        let fetched = async {
+            let newest = Copies::load(home)?.of(team).versions.pop();
+            let has_copy = newest.is_some_and(|version| team.version_path(home, &version.digest).exists());
+            let known = if has_copy { known } else { Validators::default() };
+            // A public catalog must not depend on the keyring being unlocked.
+            let authorization = stored_authorization(runtime, team).await;
+            let page = get(runtime, team, authorization.as_ref().ok().and_then(Option::as_ref), &known).await;
+            match page.map_err(|error| match error {
+                Error::Unauthorized { .. } => authorization.err().unwrap_or(error),
+                other => other,
+            })? {
+                Some((text, validators)) => keep(home, team, &text).map(|()| validators).map_err(Error::from),
+                None => Ok(known),
+            }
+        };
+        fetched
+            .await
+            .inspect_err(|error| tracing::warn!("The team catalog {} was not updated: {error}", team.label()))
+    };
+    schedule::check(runtime, &record_path(home, team), team.poll_seconds, when, fetch).await
+}
+
+/// Makes `text` the newest version, unless it is that already.
+pub fn keep(home: &Home, team: &Team, text: &str) -> Result<(), usher_catalog::Error> {
+    let digest = files::digest(text);
+    let path = team.version_path(home, &digest);
+    let is_newest = |versions: &[Version]| versions.last().is_some_and(|newest| newest.digest == digest);
+    if path.exists() && is_newest(&Copies::load(home)?.of(team).versions) {
+        return Ok(());
+    }
+    files::write_atomic(&path, text.as_bytes())?;
+    let dropped = Copies::update(home, |copies| {
+        let history = copies.teams.entry(team.key()).or_default();
+        if !is_newest(&history.versions) {
+            let number = history.versions.last().map_or(1, |newest| newest.number + 1);
+            history.versions.push(Version {
+                number,
+                digest: digest.clone(),
+                fetched_at: schedule::now().as_secs(),
+            });
+        }
+        let excess = history.versions.len().saturating_sub(KEPT_VERSIONS);
+        let mut dropped: Vec<_> =
+            history.versions.extract_if(..excess, |old| Some(old.number) != history.held_at).collect();
+        dropped.retain(|old| history.versions.iter().all(|kept| kept.digest != old.digest));
+        dropped
+    })?;
+    dropped.iter().for_each(|old| drop(std::fs::remove_file(team.version_path(home, &old.digest))));
+    Ok(())
+}
