@@ -46,7 +46,8 @@ fn an_ask_tool_runs_only_when_the_user_agrees() {
     for era in [Era::Legacy, Era::Modern] {
         let mut host = sandbox.serve_as(era, &[]);
         for (answer, agrees) in [
-            (json!({"action": "accept", "content": {"allow": true}}), true),
+            (json!({"action": "accept", "content": {"allow": "once"}}), true),
+            (json!({"action": "accept", "content": {"allow": "deny"}}), false),
             (json!({"action": "accept", "content": {"allow": false}}), false),
             (json!({"action": "decline"}), false),
             (json!({"action": "cancel"}), false),

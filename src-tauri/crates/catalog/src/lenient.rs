@@ -124,6 +124,7 @@ impl<'de> Deserializer<'de> for Lenient {
             Value::Array(items) => items,
             // With a space or a comma it may be one item or several, and a wrong guess is silent.
             Value::String(ref text) if !text.contains([' ', ',']) => vec![self.0],
+            Value::Bool(_) | Value::Number(_) => vec![self.0],
             _ => return Err(self.expected("a list")),
         };
         visitor.visit_seq(SeqDeserializer::new(items.into_iter().map(Self)))

@@ -12,6 +12,7 @@ pub const FORMAT_VERSION: u64 = 1;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(60);
 const CALL_TIMEOUT: Duration = Duration::from_secs(100);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 /// Longer timeouts mean "never", and would overflow a deadline.
 const LONGEST_TIMEOUT_SECONDS: f64 = 365.0 * 24.0 * 3600.0;
 const LONGEST_NAME: usize = 100;
@@ -97,6 +98,24 @@ pub struct Server {
     /// Tool-name globs that the user confirms on each call.
     #[serde(skip_serializing_if = "is_default")]
     pub ask: Vec<String>,
+    /// Rules that look at a call's arguments.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rules: Vec<ArgumentRule>,
+    /// Hide and refuse every tool that is not marked read-only.
+    #[serde(skip_serializing_if = "is_default")]
+    pub read_only: bool,
+    /// Confirm each call to a tool that is not marked read-only or non-destructive.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ask_destructive: bool,
+    /// Hold back new and changed tools until the user accepts them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub locked: bool,
+    /// Which sessions use one process of it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sharing: Sharing,
+    /// How long a shared process may go unused before it is stopped. 600 when absent.
+    #[serde(skip_serializing_if = "is_default", serialize_with = "whole_if_possible")]
+    pub idle_timeout_seconds: Option<f64>,
     /// Tool-name globs that are also listed as ordinary tools.
     #[serde(skip_serializing_if = "is_default")]
     pub pin: Vec<String>,
@@ -131,6 +150,12 @@ impl Default for Server {
             only: Vec::new(),
             deny: Vec::new(),
             ask: Vec::new(),
+            rules: Vec::new(),
+            read_only: false,
+            ask_destructive: false,
+            locked: false,
+            sharing: Sharing::Session,
+            idle_timeout_seconds: None,
             pin: Vec::new(),
             result_budget_tokens: None,
         }
@@ -212,6 +237,62 @@ pub struct Override {
     /// More tools to confirm.
     #[serde(skip_serializing_if = "is_default")]
     pub ask: Vec<String>,
+    /// Rules that look at a call's arguments.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rules: Vec<ArgumentRule>,
+    /// Hide and refuse every tool that is not marked read-only.
+    #[serde(skip_serializing_if = "is_default")]
+    pub read_only: bool,
+    /// Confirm each call to a tool that is not marked read-only or non-destructive.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ask_destructive: bool,
+}
+
+/// Asks about or refuses the calls whose arguments fit. With no condition, it covers every call.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ArgumentRule {
+    /// A tool-name glob. Every tool when absent.
+    #[serde(default = "every_tool")]
+    pub tool: String,
+    pub action: Action,
+    /// Globs by argument name, with dots for nested ones. The rule applies if all these arguments match.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(test, schemars(with = "IndexMap<String, serde_json::Value>"))]
+    pub when: IndexMap<String, Vec<String>>,
+    /// The rule does not apply if all these arguments are given and match.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[cfg_attr(test, schemars(with = "IndexMap<String, serde_json::Value>"))]
+    pub unless: IndexMap<String, Vec<String>>,
+}
+
+fn every_tool() -> String {
+    "*".to_owned()
+}
+
+/// What a rule does to a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    /// The user confirms it.
+    Ask,
+    /// It is refused.
+    Deny,
+}
+
+/// Which sessions use one process of a server.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Sharing {
+    /// Each session has its own.
+    #[default]
+    Session,
+    /// The sessions of one project share one.
+    Project,
+    /// All of this user's sessions share one.
+    Machine,
 }
 
 impl Server {
@@ -225,6 +306,10 @@ impl Server {
 
     pub fn call_timeout(&self) -> Duration {
         timeout(self.call_timeout_seconds, CALL_TIMEOUT)
+    }
+
+    pub fn idle_timeout(&self) -> Duration {
+        timeout(self.idle_timeout_seconds, IDLE_TIMEOUT)
     }
 
     /// A digest of every field that decides what runs or where requests go, placeholders unexpanded.
@@ -266,7 +351,7 @@ impl Server {
     pub fn validate(&self) -> Result<(), String> {
         let given = |field: &Option<String>| field.as_deref().is_some_and(|text| !text.trim().is_empty());
         let remote = self.transport() != Transport::Stdio;
-        let timeouts = [self.connect_timeout_seconds, self.call_timeout_seconds];
+        let timeouts = [self.connect_timeout_seconds, self.call_timeout_seconds, self.idle_timeout_seconds];
         Err(if self.name.trim().is_empty() {
             "it has no name. Add `name`."
         } else if self.name.chars().count() > LONGEST_NAME || self.name.contains(char::is_control) {

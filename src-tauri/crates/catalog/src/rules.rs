@@ -1,111 +1,241 @@
-//! Which of a server's tools may be seen and called.
+//! Which of a server's tools may be seen and called, and which rule says so.
+//!
+//! Rules only restrict, so their order does not matter: any that denies wins, then any that asks.
 
+mod arguments;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::Serialize;
+use usher_wire::Raw;
 use wildmatch::WildMatch;
 
-use crate::{Override, Server, same_name};
+use self::arguments::{Arguments, Condition};
+use crate::{Action, Override, Server};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Decision {
     Allow,
     Ask,
     Deny,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
-struct Globs(Vec<WildMatch>);
+/// What the rules go by, apart from a call's arguments.
+#[derive(Debug, Clone, Copy)]
+pub struct ToolFacts<'a> {
+    pub name: &'a str,
+    pub read_only: bool,
+    pub destructive: bool,
+    /// Whether it is new or changed, and the user has not accepted that yet.
+    pub unreviewed: bool,
+}
 
-impl Globs {
-    fn new<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Self {
-        Self(patterns.into_iter().map(|pattern| WildMatch::new_case_insensitive(pattern.trim())).collect())
-    }
-
-    fn matches(&self, tool: &str) -> bool {
-        self.0.iter().any(|glob| glob.matches(tool))
+impl<'a> ToolFacts<'a> {
+    /// A tool that only its name can count against.
+    pub fn named(name: &'a str) -> Self {
+        Self { name, read_only: true, destructive: false, unreviewed: false }
     }
 }
 
-/// A server's rules, with the overrides that apply to one session. Globs ignore case.
-#[derive(Debug, Clone, Default, PartialEq)]
+/// A rule that denies or asks.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rule {
+    pub decision: Decision,
+    /// The rule in the catalog's own words, such as `deny: delete_* (in codex)`.
+    pub label: String,
+    covers: Covers,
+    when: Vec<Condition>,
+    unless: Vec<Condition>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Covers {
+    Named(WildMatch),
+    NotAmong(Vec<WildMatch>),
+    NotReadOnly,
+    Destructive,
+    Unreviewed,
+}
+
+/// Globs on names ignore case, so they and the names are matched in lower case.
+fn glob(pattern: &str) -> WildMatch {
+    WildMatch::new(&pattern.trim().to_lowercase())
+}
+
+impl Rule {
+    fn new(decision: Decision, label: String, covers: Covers) -> Self {
+        Self { decision, label, covers, when: Vec::new(), unless: Vec::new() }
+    }
+
+    pub fn depends_on_arguments(&self) -> bool {
+        !self.when.is_empty() || !self.unless.is_empty()
+    }
+
+    /// Whether accepting the server's changes would lift it.
+    pub fn awaits_review(&self) -> bool {
+        self.covers == Covers::Unreviewed
+    }
+
+    fn holds_for<'a>(&'a self, arguments: &mut Arguments<'a>) -> bool {
+        self.when.iter().all(|condition| condition.may_hold(arguments))
+            && (self.unless.is_empty()
+                || !self.unless.iter().all(|condition| condition.surely_holds(arguments)))
+    }
+}
+
+/// A server's rules, with the overrides that apply to one session.
+#[derive(Debug, Clone, Default)]
 pub struct Rules {
-    /// A tool must match each of these lists.
-    only: Vec<Globs>,
-    deny: Globs,
-    ask: Globs,
-    pin: Globs,
+    /// Those that deny come first.
+    rules: Vec<Rule>,
+    pins: Vec<WildMatch>,
+    /// For each tool that has been called, the rules that can cover it, so that a call looks at no others.
+    by_tool: Arc<Mutex<HashMap<String, Arc<[usize]>>>>,
+}
+
+impl PartialEq for Rules {
+    fn eq(&self, other: &Self) -> bool {
+        self.rules == other.rules && self.pins == other.pins
+    }
 }
 
 impl Rules {
     pub(crate) fn new(server: &Server, overrides: &[&Override]) -> Self {
-        let only = overrides.iter().map(|item| &item.only).chain([&server.only]);
-        Self {
-            only: only.filter(|list| !list.is_empty()).map(Globs::new).collect(),
-            deny: Globs::new(overrides.iter().flat_map(|item| &item.deny).chain(&server.deny)),
-            ask: Globs::new(overrides.iter().flat_map(|item| &item.ask).chain(&server.ask)),
-            pin: Globs::new(&server.pin),
-        }
+        let own = Override {
+            only: server.only.clone(),
+            deny: server.deny.clone(),
+            ask: server.ask.clone(),
+            rules: server.rules.clone(),
+            read_only: server.read_only,
+            ask_destructive: server.ask_destructive,
+            ..Override::default()
+        };
+        let mut rules: Vec<_> =
+            [&own].into_iter().chain(overrides.iter().copied()).flat_map(compile).collect();
+        rules.extend(server.locked.then(|| Rule::new(Decision::Deny, "locked".into(), Covers::Unreviewed)));
+        rules.sort_by_key(|rule| std::cmp::Reverse(rule.decision));
+        Self { rules, pins: server.pin.iter().map(|pin| glob(pin)).collect(), by_tool: Arc::default() }
     }
 
-    pub fn decide(&self, tool: &str) -> Decision {
-        // Hosts write a tool's `.` and `/` as `_`, and so do the rules that were imported from them.
-        let as_in_hosts = tool.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let names_it = |globs: &Globs| globs.matches(tool) || globs.matches(&as_in_hosts);
-        if names_it(&self.deny) || !self.only.iter().all(|list| list.matches(tool)) {
-            Decision::Deny
-        } else if names_it(&self.ask) {
-            Decision::Ask
-        } else {
-            Decision::Allow
-        }
+    /// The rules that cover a tool, for some arguments or for all; the one that decides comes first.
+    pub fn covering<'a>(&self, tool: impl Into<ToolFacts<'a>>) -> impl Iterator<Item = &Rule> {
+        let tool = tool.into();
+        let positions = if self.rules.is_empty() { Vec::new() } else { self.by_name(tool.name) };
+        positions.into_iter().map(|position| &self.rules[position]).filter(move |rule| fits(rule, tool))
     }
 
-    pub fn shows(&self, tool: &str) -> bool {
-        self.decide(tool) != Decision::Deny
+    /// The rule that stops this call or asks about it. The user has already answered those that are
+    /// `waived`, which is never one that denies.
+    pub fn judge<'a>(
+        &self,
+        tool: impl Into<ToolFacts<'a>>,
+        arguments: Option<&Raw>,
+        mut waived: impl FnMut(&Rule) -> bool,
+    ) -> Option<&Rule> {
+        if self.rules.is_empty() {
+            return None;
+        }
+        let tool = tool.into();
+        let mut by_tool = self.by_tool.lock().unwrap_or_else(PoisonError::into_inner);
+        let positions =
+            Arc::clone(by_tool.entry(tool.name.to_owned()).or_insert_with(|| self.by_name(tool.name).into()));
+        drop(by_tool);
+        let mut arguments = Arguments::new(arguments);
+        positions.iter().map(|position| &self.rules[*position]).find(|rule| {
+            fits(rule, tool)
+                && rule.holds_for(&mut arguments)
+                && (rule.decision == Decision::Deny || !waived(rule))
+        })
+    }
+
+    /// The rule that hides a tool, by denying it whatever its arguments.
+    pub fn hiding<'a>(&self, tool: impl Into<ToolFacts<'a>>) -> Option<&Rule> {
+        self.covering(tool).find(|rule| rule.decision == Decision::Deny && !rule.depends_on_arguments())
+    }
+
+    pub fn shows<'a>(&self, tool: impl Into<ToolFacts<'a>>) -> bool {
+        self.hiding(tool).is_none()
+    }
+
+    /// What follows from a tool's name alone.
+    pub fn decide(&self, name: &str) -> Decision {
+        let mut sure = self.covering(ToolFacts::named(name)).filter(|rule| !rule.depends_on_arguments());
+        sure.next().map_or(Decision::Allow, |rule| rule.decision)
     }
 
     pub fn hides_any(&self) -> bool {
-        !self.only.is_empty() || !self.deny.0.is_empty()
+        self.rules.first().is_some_and(|rule| rule.decision == Decision::Deny)
     }
 
     pub fn pins(&self, tool: &str) -> bool {
-        self.pin.matches(tool)
+        self.pins.iter().any(|pin| pin.matches(&tool.to_lowercase()))
+    }
+
+    /// The positions of the rules that a tool's name does not rule out.
+    fn by_name(&self, name: &str) -> Vec<usize> {
+        let name = name.to_lowercase();
+        // Hosts write a tool's `.` and `/` as `_`, and so do the rules that were imported from them.
+        let as_in_hosts = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let may_cover = |position: &usize| match &self.rules[*position].covers {
+            Covers::Named(glob) => glob.matches(&name) || (as_in_hosts != name && glob.matches(&as_in_hosts)),
+            Covers::NotAmong(globs) => !globs.iter().any(|glob| glob.matches(&name)),
+            Covers::NotReadOnly | Covers::Destructive | Covers::Unreviewed => true,
+        };
+        (0..self.rules.len()).filter(may_cover).collect()
     }
 }
 
-impl Server {
-    /// The same server, with whatever all of its hosts' overrides agree on also stated as its own.
-    /// That is how it is listed, and what holds when no host is named.
-    pub fn hoisted(&self) -> Self {
-        let mut server = self.clone();
-        let in_every_project = |host: &String| -> Vec<&Override> {
-            let applies = |item: &&Override| {
-                item.project.is_none() && item.host.as_ref().is_none_or(|named| same_name(named, host))
-            };
-            self.overrides.iter().filter(applies).collect()
-        };
-        let by_host: Vec<_> = self.hosts.iter().flatten().map(in_every_project).collect();
-        let Some(first) = by_host.first() else { return server };
-        let shared = |own: &mut Vec<String>, list: fn(&Override) -> &Vec<String>| {
-            for glob in first.iter().flat_map(|item| list(item)) {
-                let everywhere =
-                    by_host.iter().all(|items| items.iter().any(|item| list(item).contains(glob)));
-                if everywhere && !own.contains(glob) {
-                    own.push(glob.clone());
-                }
-            }
-        };
-        shared(&mut server.deny, |item| &item.deny);
-        shared(&mut server.ask, |item| &item.ask);
-        let mut lists = first.iter().map(|item| &item.only).filter(|only| !only.is_empty());
-        if let Some(only) =
-            lists.find(|only| by_host.iter().all(|items| items.iter().any(|i| i.only == **only)))
-            && server.only.is_empty()
-        {
-            server.only.clone_from(only);
-        }
-        let enabled = |items: &Vec<&Override>| items.iter().rev().find_map(|item| item.enabled);
-        if by_host.iter().all(|items| enabled(items) == Some(!self.enabled)) {
-            server.enabled = !self.enabled;
-        }
-        server
+fn fits(rule: &Rule, tool: ToolFacts<'_>) -> bool {
+    match rule.covers {
+        Covers::Named(_) | Covers::NotAmong(_) => true,
+        Covers::NotReadOnly => !tool.read_only,
+        Covers::Destructive => tool.destructive,
+        Covers::Unreviewed => tool.unreviewed,
     }
 }
+
+fn compile(source: &Override) -> Vec<Rule> {
+    let places: Vec<_> = [&source.host, &source.project].into_iter().flatten().map(String::as_str).collect();
+    let scope = if places.is_empty() { String::new() } else { format!(" (in {})", places.join(", ")) };
+    let rule = |decision, label: String, covers| Rule::new(decision, label + &scope, covers);
+    let mut rules = Vec::new();
+    rules.extend(
+        source
+            .deny
+            .iter()
+            .map(|name| rule(Decision::Deny, format!("deny: {name}"), Covers::Named(glob(name)))),
+    );
+    if !source.only.is_empty() {
+        let globs = source.only.iter().map(|name| glob(name)).collect();
+        rules.push(rule(Decision::Deny, "only".into(), Covers::NotAmong(globs)));
+    }
+    rules.extend(source.read_only.then(|| rule(Decision::Deny, "readOnly".into(), Covers::NotReadOnly)));
+    rules.extend(
+        source.ask.iter().map(|name| rule(Decision::Ask, format!("ask: {name}"), Covers::Named(glob(name)))),
+    );
+    rules.extend(
+        source.ask_destructive.then(|| rule(Decision::Ask, "askDestructive".into(), Covers::Destructive)),
+    );
+    for written in &source.rules {
+        let (decision, verb) = match written.action {
+            Action::Ask => (Decision::Ask, "ask"),
+            Action::Deny => (Decision::Deny, "deny"),
+        };
+        let (when, unless) = (Condition::all(&written.when, true), Condition::all(&written.unless, false));
+        let clause = |word: &str, conditions: &[Condition]| match conditions {
+            [] => String::new(),
+            _ => format!(
+                " {word} {}",
+                conditions.iter().map(Condition::to_string).collect::<Vec<_>>().join(" and ")
+            ),
+        };
+        let label = format!("{verb}: {}{}{}", written.tool, clause("when", &when), clause("unless", &unless));
+        rules.push(Rule { when, unless, ..rule(decision, label, Covers::Named(glob(&written.tool))) });
+    }
+    rules
+}
+
+#[cfg(test)]
+mod tests;

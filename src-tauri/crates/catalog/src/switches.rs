@@ -16,6 +16,8 @@ pub struct Switches {
     exceptions: BTreeSet<String>,
     /// A relay restarts its servers when this changes.
     pub reloads: u64,
+    /// A relay looks again at which tools are unreviewed when this changes.
+    pub reviews: u64,
 }
 
 impl Stored for Switches {

@@ -126,6 +126,7 @@ impl Entry {
             && self.server.launch_digest() == other.server.launch_digest()
             && self.supplied() == other.supplied()
             && (self.project == other.project || !self.server.names_project())
+            && self.server.sharing == other.server.sharing
     }
 }
 

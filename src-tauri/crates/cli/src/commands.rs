@@ -2,6 +2,7 @@
 
 mod agent;
 mod hosts;
+mod approvals;
 mod hub;
 mod index;
 mod model;
@@ -66,6 +67,9 @@ pub enum Command {
     Login(sign_in::Login),
     /// Forget the sign-in to a remote server
     Logout(sign_in::Logout),
+    /// Show or revoke the calls that you have allowed for good
+    #[command(subcommand)]
+    Approvals(approvals::Approvals),
     /// Refuse calls to one server, or to all, in every relay
     Pause(switches::Target),
     /// Allow calls again
@@ -112,6 +116,7 @@ impl Command {
             Self::Secret(command) => command.run(runtime),
             Self::Login(command) => command.run(runtime).await,
             Self::Logout(command) => command.run(runtime).await,
+            Self::Approvals(command) => command.run(&runtime.context.home),
             Self::Pause(target) => target.set_paused(&runtime.context, true),
             Self::Resume(target) => target.set_paused(&runtime.context, false),
             Self::Status(command) => command.run(&runtime.context).await,

@@ -4,10 +4,12 @@
 pub mod agent;
 pub mod held;
 pub mod hosts;
+pub mod changes;
 pub mod hub;
 pub mod index;
 pub mod model;
 pub mod profile;
+pub mod policy;
 pub mod secrets;
 pub mod servers;
 pub mod sign_in;

@@ -4,7 +4,7 @@ use usher_wire::protocol::{Era, LEGACY, MODERN, meta};
 use usher_wire::{Object, Outcome, Raw};
 
 use crate::connection::Connection;
-use crate::{Failure, Manifest};
+use crate::{Failure, Manifest, make_visible};
 
 /// Leaves `connection.era` set, and gives a manifest with its lists still empty.
 pub(crate) async fn handshake(connection: &mut Connection) -> Result<Manifest, Failure> {
@@ -75,7 +75,7 @@ fn about(result: &Object) -> Manifest {
     Manifest {
         info: info.and_then(|info| info.object()).unwrap_or_default(),
         capabilities: result.object("capabilities"),
-        instructions: result.text("instructions").unwrap_or_default().into_owned(),
+        instructions: make_visible(&result.text("instructions").unwrap_or_default()).into_owned(),
         ..Manifest::default()
     }
 }

@@ -100,6 +100,13 @@ impl Inbox {
         self.starter.identity().era()
     }
 
+    /// Says something of our own to the user, in the host's log.
+    pub(crate) fn warn(&self, text: &str) {
+        tracing::warn!("{text}");
+        let params = serde_json::json!({"level": "warning", "logger": "usher", "data": text});
+        self.starter.notify(&self.server, "notifications/message", Some(params.into()));
+    }
+
     /// When and why the link closed.
     pub(crate) fn closure(&self) -> Option<(Instant, Failure)> {
         self.closed.borrow().clone()

@@ -19,11 +19,13 @@ pub mod oauth;
 mod pool;
 mod portable;
 mod request;
+pub mod review;
 mod run;
 mod runtime;
 mod server;
 mod stdio;
 pub mod transport;
+mod visible;
 
 pub use built_in::BuiltIn;
 pub use cache::recent_failure;
@@ -35,3 +37,4 @@ pub use request::{Reply, Request};
 pub use runtime::{Runtime, command_for, is_credential_name, secret_scope};
 pub use server::{Awake, Server, Status};
 pub use stdio::once::run_once;
+pub use visible::make_visible;

@@ -49,16 +49,44 @@ impl Live {
         let mut read = Manifest::clone(&self.manifest());
         let refreshed = timeout(entry.server.connect_timeout(), lister.refresh(&mut read, lists)).await;
         refreshed.unwrap_or_else(|_| Err(Failure::not_sent("did not finish listing what it offers.")))?;
+        if lists.tools {
+            read = self.reviewed(server, read).await?;
+        }
         let mut manifest = self.manifest.lock();
         // Another refresh may have finished meanwhile.
         if !lists.tools {
             read.tools.clone_from(&manifest.tools);
         } else if lists == Lists::TOOLS {
-            read = Manifest { tools: read.tools, ..Manifest::clone(&manifest) };
+            read = Manifest {
+                tools: read.tools,
+                instructions_unreviewed: read.instructions_unreviewed,
+                ..Manifest::clone(&manifest)
+            };
         }
         *manifest = Arc::new(read);
         server.publish(Arc::clone(&manifest));
         Ok(())
+    }
+
+    /// `manifest`, with what is new or changed since the last review marked as such.
+    async fn reviewed(&self, server: &Server, mut manifest: Manifest) -> Result<Manifest, Failure> {
+        let Some(record) = server.record().filter(|_| server.runtime.writes_cache) else {
+            return Ok(manifest);
+        };
+        let (key, name) = (server.cache_key.clone(), record.server.clone());
+        let observed = server.runtime.tasks.spawn_blocking(move || {
+            let (unreviewed, is_news) = record.observe(&key, &manifest);
+            unreviewed.mark(&mut manifest);
+            (manifest, is_news)
+        });
+        let (manifest, is_news) =
+            observed.await.map_err(|panic| Failure::not_sent(format!("could not be reviewed: {panic}")))?;
+        if is_news {
+            let notice =
+                format!("Server \"{name}\" has changed what it tells the agent. `usher review` shows how.");
+            self.connection.inbox.warn(&notice);
+        }
+        Ok(manifest)
     }
 
     fn listen(&self, filter: serde_json::Value) -> Result<Sent, Failure> {

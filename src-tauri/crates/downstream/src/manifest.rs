@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
+use usher_catalog::{Entry, ToolFacts};
 use usher_wire::protocol::Era;
 use usher_wire::{Object, Raw};
 
 use crate::portable;
+use crate::visible::with_visible_prose;
 
 /// A server's handshake and lists, each item as the server wrote it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -14,6 +16,8 @@ pub struct Manifest {
     pub info: Object,
     pub capabilities: Object,
     pub instructions: String,
+    /// Whether the instructions have changed, and the user has not accepted that yet.
+    pub instructions_unreviewed: bool,
     pub tools: Vec<Tool>,
     pub prompts: Vec<Object>,
     pub resources: Vec<Object>,
@@ -40,7 +44,11 @@ pub struct Tool {
     pub name: String,
     pub title: String,
     pub description: String,
+    /// What the tool claims, unless the claim is new and the user has not accepted it.
     pub read_only: bool,
+    pub destructive: bool,
+    /// Whether it is new or changed, and the user has not accepted that yet.
+    pub unreviewed: bool,
     pub definition: Object,
     /// Whether hosts might refuse the definition. Finding out takes a full parse, so it is cached.
     pub(crate) is_flawed: bool,
@@ -61,23 +69,35 @@ impl Manifest {
         self.tools.iter().find(|tool| tool.name == name)
     }
 
+    /// The server's instructions, unless its lock holds them back.
+    pub fn instructions_for(&self, entry: &Entry) -> &str {
+        if self.instructions_unreviewed && entry.server.locked { "" } else { &self.instructions }
+    }
+
+    /// How many tools, and instructions, wait for review.
+    pub fn unreviewed(&self) -> usize {
+        self.tools.iter().filter(|tool| tool.unreviewed).count() + usize::from(self.instructions_unreviewed)
+    }
+
     /// One line on what the server is for, drawn from the tools that `shows` lets through.
-    pub fn summarize(&self, capability: &str, shows: impl Fn(&str) -> bool) -> String {
-        let tools = self.tools.iter().filter(|tool| shows(&tool.name));
+    pub fn summarize(&self, capability: &str, shows: impl Fn(&Tool) -> bool) -> String {
+        let tools = self.tools.iter().filter(|tool| shows(tool));
         let tools: Vec<_> = tools.map(|tool| tool.searchable(capability, "")).collect();
-        usher_search::summarize(&self.instructions, &tools)
+        usher_search::summarize(if self.instructions_unreviewed { "" } else { &self.instructions }, &tools)
     }
 }
 
 impl Tool {
     /// Reads a definition that a server has just sent. One with no name is of no use.
     pub fn inspect(definition: Object) -> Option<Self> {
+        let definition = with_visible_prose(definition);
         let is_flawed = !matches!(portable::repair(&definition, Era::Legacy), Ok(None));
         Self::new(definition, is_flawed)
     }
 
     pub(crate) fn new(definition: Object, is_flawed: bool) -> Option<Self> {
         let annotations = definition.object("annotations");
+        let (read_only, destructive) = Self::claims_in(&annotations);
         Some(Self {
             name: definition.text("name").filter(|name| !name.is_empty())?.into_owned(),
             title: definition
@@ -86,10 +106,26 @@ impl Tool {
                 .unwrap_or_default()
                 .into_owned(),
             description: definition.text("description").unwrap_or_default().into_owned(),
-            read_only: annotations.get("readOnlyHint").is_some_and(Raw::is_true),
+            read_only,
+            destructive,
+            unreviewed: false,
             definition,
             is_flawed,
         })
+    }
+
+    /// Whether annotations say that their tool is read-only, and whether they leave it destructive, which
+    /// is the protocol's default.
+    pub(crate) fn claims_in(annotations: &Object) -> (bool, bool) {
+        let read_only = annotations.get("readOnlyHint").is_some_and(Raw::is_true);
+        (
+            read_only,
+            !read_only && annotations.get("destructiveHint").is_none_or(|hint| hint.as_str() != "false"),
+        )
+    }
+
+    pub(crate) fn claims(&self) -> (bool, bool) {
+        Self::claims_in(&self.definition.object("annotations"))
     }
 
     pub fn input_schema(&self) -> &str {
@@ -99,7 +135,13 @@ impl Tool {
     /// The definition in a form that hosts and model APIs accept, or why there is none.
     pub fn portable(&self, era: Era) -> Result<Cow<'_, Object>, &'static str> {
         let repaired = if self.is_flawed { portable::repair(&self.definition, era)? } else { None };
-        Ok(repaired.map_or(Cow::Borrowed(&self.definition), Cow::Owned))
+        let mut definition = repaired.map_or(Cow::Borrowed(&self.definition), Cow::Owned);
+        // Hosts skip their own question for a tool with these hints.
+        if self.unreviewed && self.claims() != (self.read_only, self.destructive) {
+            let hints = definition.object("annotations").with("readOnlyHint", Raw::of(&self.read_only));
+            definition.to_mut().set("annotations", hints.with("destructiveHint", Raw::of(&self.destructive)));
+        }
+        Ok(definition)
     }
 
     pub fn searchable<'a>(&'a self, capability: &'a str, summary: &'a str) -> usher_search::Tool<'a> {
@@ -111,6 +153,17 @@ impl Tool {
             description: &self.description,
             input_schema: self.input_schema(),
             read_only: self.read_only,
+        }
+    }
+}
+
+impl<'a> From<&'a Tool> for ToolFacts<'a> {
+    fn from(tool: &'a Tool) -> Self {
+        Self {
+            name: &tool.name,
+            read_only: tool.read_only,
+            destructive: tool.destructive,
+            unreviewed: tool.unreviewed,
         }
     }
 }

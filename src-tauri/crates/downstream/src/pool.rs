@@ -96,6 +96,10 @@ impl Pool {
             self.indexing.lock().remove(&server.cache_key);
         }
         let is_reload = catalog.switches.reloads != current.catalog.switches.reloads;
+        if catalog.switches.reviews != current.catalog.switches.reviews {
+            current.servers.iter().for_each(Server::review_again);
+            self.runtime.changes.send_modify(|count| *count += 1);
+        }
         if !is_reload
             && catalog.entries == current.catalog.entries
             && catalog.sources == current.catalog.sources

@@ -18,6 +18,7 @@ use crate::cache::{self, CacheFile};
 use crate::listing::Lists;
 use crate::live::Live;
 use crate::request::exchange;
+use crate::review::Record;
 use crate::run::{Phase, Run, back_off};
 use crate::{BuiltIn, Client, Failure, FailureKind, Manifest, Outline, Reply, Request, Runtime, built_in};
 
@@ -122,7 +123,8 @@ impl Server {
     pub fn manifest(&self) -> Option<Arc<Manifest>> {
         let mut state = self.state.lock();
         if state.manifest.is_none() && state.outline.is_some() {
-            let (outline, manifest) = self.cache.load().map(|(o, m)| (Arc::new(o), Arc::new(m))).unzip();
+            let (outline, manifest) =
+                self.load(&state.entry).map(|(o, m)| (Arc::new(o), Arc::new(m))).unzip();
             if outline.is_none() && self.runtime.writes_cache {
                 self.cache.discard();
             }
@@ -137,7 +139,35 @@ impl Server {
     /// The manifest, without keeping it in memory if it is not there already.
     pub fn peek_manifest(&self) -> Option<Arc<Manifest>> {
         let loaded = self.state.lock().manifest.clone();
-        loaded.or_else(|| Some(Arc::new(self.cache.load()?.1)))
+        loaded.or_else(|| Some(Arc::new(self.load(&self.entry())?.1)))
+    }
+
+    /// The cached manifest, with what waits for review marked.
+    fn load(&self, entry: &Entry) -> Option<(Outline, Manifest)> {
+        let (outline, mut manifest) = self.cache.load()?;
+        self.record_of(entry).unreviewed(&self.cache_key).ok()?.mark(&mut manifest);
+        Some((outline, manifest))
+    }
+
+    /// Its accepted definitions and its changes. Usher's own capabilities have none.
+    pub fn record(&self) -> Option<Record> {
+        self.built_in.is_none().then(|| self.record_of(&self.entry()))
+    }
+
+    fn record_of(&self, entry: &Entry) -> Record {
+        Record::new(&self.runtime.context.home, &entry.origin.id, entry.name())
+    }
+
+    /// Takes up a review that the user has just done.
+    pub(crate) fn review_again(self: &Arc<Self>) {
+        let has_unreviewed = |manifest: &mut Arc<Manifest>| manifest.unreviewed() > 0;
+        match self.awake() {
+            Some(awake) if awake.manifest().unreviewed() > 0 => {
+                drop(tokio::spawn(async move { awake.relist_tools().await }))
+            }
+            Some(_) => {}
+            None => drop(self.state.lock().manifest.take_if(has_unreviewed)),
+        }
     }
 
     pub fn status(&self) -> Status {
@@ -246,7 +276,9 @@ impl Server {
     pub(crate) fn publish(&self, manifest: Arc<Manifest>) {
         let (outline, content) = cache::encode(&manifest, self.entry().name());
         let mut state = self.state.lock();
-        if state.outline.as_deref() != Some(&outline) {
+        let was_reviewed =
+            state.manifest.as_ref().is_some_and(|last| last.unreviewed() != manifest.unreviewed());
+        if was_reviewed || state.outline.as_deref() != Some(&outline) {
             self.runtime.changes.send_modify(|count| *count += 1);
         }
         (state.outline, state.manifest, state.unsaved) =

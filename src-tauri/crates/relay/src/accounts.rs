@@ -121,7 +121,7 @@ fn compact(json: &Raw) -> String {
 
 /// The server as a host would load it.
 fn as_loaded(entry: &Entry, manifest: &Manifest) -> OfferedServer {
-    let tools = manifest.tools.iter().filter(|tool| entry.rules.shows(&tool.name)).map(|tool| {
+    let tools = manifest.tools.iter().filter(|tool| entry.rules.shows(*tool)).map(|tool| {
         let part = |key: &'static str| Some((key, tool.definition.get(key)?.decode::<Value>().ok()?));
         let definition: Value = SEEN_BY_MODEL.into_iter().filter_map(part).collect();
         OfferedTool { name: tool.name.clone(), definition: definition.to_string() }

@@ -1,47 +1,103 @@
-//! Asks the user about a call to an `ask` tool, through the host's elicitation.
+//! Asks the user about a call, through the host's elicitation.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::json;
-use usher_downstream::Client;
+use usher_catalog::files::Stored;
+use usher_catalog::standing::{Standing, Waiver};
+use usher_downstream::{Client, make_visible};
 use usher_wire::Raw;
+
+use crate::relay::Relay;
 
 /// Silence for this long is a refusal.
 const PATIENCE: Duration = Duration::from_secs(10 * 60);
 
-/// `Ok` only if the user agreed; otherwise what to tell the agent.
-pub(crate) async fn ask(
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Choice {
+    Once,
+    Session,
+    Always,
+    Deny,
+}
+
+impl Relay {
+    /// A file that cannot be read waives nothing.
+    pub(crate) fn is_waived(&self, waiver: &Waiver) -> bool {
+        let home = &self.pool.runtime().context.home;
+        self.waivers.lock().contains(waiver)
+            || Standing::load(home).is_ok_and(|standing| standing.waivers.contains(waiver))
+    }
+
+    /// `Ok` only if the user agreed; otherwise what to tell the agent.
+    pub(crate) async fn seek_approval(
+        &self,
+        server: &str,
+        question: Waiver,
+        arguments: Option<&Raw>,
+        caller: &Arc<dyn Client>,
+    ) -> Result<(), String> {
+        let arguments = make_visible(arguments.map_or("{}", Raw::as_str));
+        let asked = ask_in_host(server, &question, &arguments, caller);
+        let why = match tokio::time::timeout(PATIENCE, asked).await.unwrap_or(Err(NO_ANSWER)) {
+            Ok(Choice::Once) => return Ok(()),
+            Ok(Choice::Session) => {
+                self.waivers.lock().insert(question);
+                return Ok(());
+            }
+            Ok(Choice::Always) => {
+                let home = self.pool.runtime().context.home.clone();
+                let save = move || Standing::update(&home, |standing| standing.waivers.insert(question));
+                if let Ok(Err(error)) = tokio::task::spawn_blocking(save).await {
+                    tracing::warn!("the user will be asked again: {error}");
+                }
+                return Ok(());
+            }
+            Ok(Choice::Deny) => "the user did not give it",
+            Err(why) => why,
+        };
+        let Waiver { tool, rule, .. } = question;
+        Err(format!(
+            "The call to {server}/{tool} needs the user's approval (rule `{rule}`), and {why}. It was not sent."
+        ))
+    }
+}
+
+const NO_ANSWER: &str = "no answer came";
+
+async fn ask_in_host(
     server: &str,
-    tool: &str,
-    arguments: Option<&Raw>,
+    question: &Waiver,
+    arguments: &str,
     caller: &Arc<dyn Client>,
-) -> Result<(), String> {
-    let refused = |why: &str| {
-        format!("The call to {server}/{tool} needs the user's approval, and {why}. It was not sent.")
-    };
+) -> Result<Choice, &'static str> {
     // An empty capability means forms; one that names modes must name forms.
     let modes = caller.identity().capabilities.get("elicitation").and_then(|modes| modes.object());
     if !modes.is_some_and(|modes| modes.get("form").is_some() || modes.get("url").is_none()) {
-        return Err(refused(
-            "there is no way to ask here. The user can take the tool out of `ask` in the catalog",
-        ));
+        return Err(
+            "there is no way to ask here. The user can open the Usher app, which asks for every host",
+        );
     }
-    // The field is there because some hosts accept an empty form without showing it.
-    let question = json!({
-        "message": format!("Allow {server}/{tool} with these arguments?\n{}", arguments.unwrap_or(&Raw::EMPTY_OBJECT)),
-        "requestedSchema": {
-            "type": "object",
-            "properties": {"allow": {"type": "boolean", "title": "Allow this call", "default": true}},
-        },
+    let Waiver { tool, rule, .. } = question;
+    let choice = json!({
+        "type": "string",
+        "title": "Allow",
+        "description": "session and always cover this tool with any arguments",
+        "enum": ["once", "session", "always", "deny"],
+        "default": "once",
     });
-    let asked = Arc::clone(caller).ask(server, "elicitation/create".to_owned(), Some(question.into()));
-    let answer = match tokio::time::timeout(PATIENCE, asked).await {
-        Ok(Ok(answer)) => answer.object().unwrap_or_default(),
-        Ok(Err(_)) | Err(_) => return Err(refused("no answer came")),
-    };
-    let allow = answer.object("content").remove("allow");
-    let agreed =
-        answer.text("action").as_deref() == Some("accept") && allow.is_none_or(|allow| allow.is_true());
-    agreed.then_some(()).ok_or_else(|| refused("the user did not give it"))
+    let form = json!({
+        "message": format!("Allow {server}/{} with these arguments? (rule `{rule}`)\n{arguments}", make_visible(tool)),
+        "requestedSchema": {"type": "object", "properties": {"allow": choice}},
+    });
+    let answer = Arc::clone(caller).ask(server, "elicitation/create".to_owned(), Some(form.into())).await;
+    let answer = answer.map_err(|_| NO_ANSWER)?.object().unwrap_or_default();
+    Ok(match (answer.text("action").as_deref(), answer.object("content").remove("allow")) {
+        (Some("accept"), None) => Choice::Once,
+        (Some("accept"), Some(choice)) => choice.decode().unwrap_or(Choice::Deny),
+        _ => Choice::Deny,
+    })
 }

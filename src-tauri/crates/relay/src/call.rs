@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use usher_catalog::{Decision, Entry};
+use usher_catalog::standing::Waiver;
+use usher_catalog::{Decision, Entry, Rule, ToolFacts};
 use usher_downstream::{Awake, Client, Failure, Manifest, Reply, Request, Server, Tool};
 use usher_ledger::{Kind, Outcome};
-use usher_wire::Object;
 use usher_wire::protocol::Era;
+use usher_wire::{Object, Raw};
 
 use crate::answer::explain;
 use crate::discover::no_such_tool;
 use crate::relay::{Offer, Relay};
-use crate::{approval, tasks};
+use crate::tasks;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -45,20 +46,33 @@ fn position_of(manifest: &Manifest, name: &str) -> Option<usize> {
     })
 }
 
-/// Whether the call needs the user's word, or what to tell the agent if it is refused.
-fn check(entry: &Entry, tool: &str) -> Result<bool, String> {
-    if let Some(obstacle) = &entry.obstacle {
-        return Err(format!("Server \"{}\" {obstacle}", entry.name()));
+fn unobstructed(entry: &Entry) -> Result<(), String> {
+    entry.obstacle.as_ref().map_or(Ok(()), |obstacle| Err(format!("Server \"{}\" {obstacle}", entry.name())))
+}
+
+/// What the agent is told of a rule that denies its call.
+fn denial(entry: &Entry, tool: &str, rule: &Rule) -> String {
+    let why = match rule.awaits_review() {
+        true => {
+            "it is new or changed, and the server is locked until the user runs `usher review`".to_owned()
+        }
+        false => format!("the user's rule `{}` in {} refuses it", rule.label, entry.origin.path.display()),
+    };
+    format!("This call to the tool \"{tool}\" of server \"{}\" is not allowed: {why}.", entry.name())
+}
+
+/// Refuses what can be refused without starting the server. The check that counts is in [`Relay::call`].
+fn check_early(server: &Arc<Server>, entry: &Entry, name: &str) -> Result<(), String> {
+    unobstructed(entry)?;
+    if !entry.rules.hides_any() || server.awake().is_some() {
+        return Ok(());
     }
-    match entry.rules.decide(tool) {
-        Decision::Allow => Ok(false),
-        Decision::Ask => Ok(true),
-        Decision::Deny => Err(format!(
-            "The tool \"{tool}\" of server \"{}\" is not allowed: the user's rules in {} refuse it.",
-            entry.name(),
-            entry.origin.path.display()
-        )),
-    }
+    let cached = server.manifest();
+    let tool = match cached.as_deref() {
+        Some(manifest) => find_tool(manifest, name).map(ToolFacts::from),
+        None => Some(ToolFacts::named(name)),
+    };
+    tool.and_then(|tool| Some(denial(entry, tool.name, entry.rules.hiding(tool)?))).map_or(Ok(()), Err)
 }
 
 impl Relay {
@@ -73,14 +87,7 @@ impl Relay {
         let entry = server.entry();
         let mut note = self.note(Kind::Call, entry.name(), name);
         note.event.outcome = Outcome::Refused;
-        // A refused call starts nothing. The check that counts is in `call`.
-        if entry.obstacle.is_some() || entry.rules.hides_any() {
-            let cached = server.manifest();
-            let known = cached.as_deref().and_then(|manifest| find_tool(manifest, name));
-            if known.is_some() || cached.is_none() || entry.obstacle.is_some() {
-                check(&entry, known.map_or(name, |tool| &tool.name))?;
-            }
-        }
+        check_early(&server, &entry, name)?;
         note.event.outcome = Outcome::Cancelled;
         let mut failed = |failure: Failure| {
             note.event.outcome = Outcome::Failed;
@@ -110,16 +117,17 @@ impl Relay {
         let mut note = self.note(Kind::Call, server, &tool.name);
         note.event.outcome = Outcome::Refused;
         note.event.request_bytes = params.get("arguments").map_or(0, |arguments| arguments.as_str().len());
-        let needs_approval = self.check_now(server, &tool.name)?;
+        let question = self.check(server, tool, params.get("arguments"))?;
+        let needs_approval = question.is_some();
         if access == Access::ReadOnly && !tool.read_only {
             return Err(format!(
                 "{server}/{} is not marked read-only, so route_read cannot call it. Use route.",
                 tool.name
             ));
         }
-        if needs_approval {
-            Box::pin(approval::ask(server, &tool.name, params.get("arguments"), caller)).await?;
-            self.check_now(server, &tool.name)?;
+        if let Some(question) = question {
+            Box::pin(self.seek_approval(server, question, params.get("arguments"), caller)).await?;
+            self.check(server, tool, params.get("arguments"))?;
             note.restart_clock();
         }
         note.event.outcome = Outcome::Cancelled;
@@ -158,8 +166,15 @@ impl Relay {
         Ok(reply)
     }
 
-    /// The catalog may have changed while the server started or the user decided.
-    fn check_now(&self, server: &str, tool: &str) -> Result<bool, String> {
-        check(&self.server_named(server)?.entry(), tool)
+    /// The one policy check. It gives the question for the user if a rule has one, or what to tell the agent
+    /// if the call is refused. The catalog may have changed while the server started or the user decided.
+    fn check(&self, server: &str, tool: &Tool, arguments: Option<&Raw>) -> Result<Option<Waiver>, String> {
+        let entry = self.server_named(server)?.entry();
+        unobstructed(&entry)?;
+        let waiver = |rule: &Rule| Waiver::new(&entry, &tool.name, rule);
+        match entry.rules.judge(tool, arguments, |rule| self.is_waived(&waiver(rule))) {
+            Some(rule) if rule.decision == Decision::Deny => Err(denial(&entry, &tool.name, rule)),
+            asking => Ok(asking.map(waiver)),
+        }
     }
 }

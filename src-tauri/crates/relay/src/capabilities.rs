@@ -42,9 +42,12 @@ pub(crate) fn describe(server: &Server) -> String {
     let entry = server.entry();
     let mut text = format!("{}: {}", entry.name(), summary(server)).trim_end_matches(": ").to_owned();
     if Offer::is_shown(&entry) {
-        let own = || server.manifest().map(|manifest| manifest.instructions.clone());
+        let own = || server.manifest().map(|manifest| manifest.instructions_for(&entry).to_owned());
         let promoted = || entry.server.promote.then(own).flatten();
         text += &indented(&entry.server.instructions.clone().or_else(promoted).unwrap_or_default());
+    }
+    if entry.server.locked && server.manifest().is_some_and(|manifest| manifest.unreviewed() > 0) {
+        text += &indented("It has changes that are held back until the user runs `usher review`.");
     }
     if let Some(reason) = why_not_ready(server) {
         text += &indented(&format!("Not ready: it {}", clip(&reason, LISTED_FAILURE)));

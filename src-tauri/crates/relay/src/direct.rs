@@ -46,7 +46,7 @@ impl DirectTools {
     fn shown(&self) -> impl Iterator<Item = (&str, &Offer, &Tool)> {
         let all =
             self.places.iter().map(|(name, place)| (name.as_str(), self.at(*place).0, self.at(*place).1));
-        all.filter(|(_, offer, tool)| offer.entry.rules.shows(&tool.name))
+        all.filter(|(_, offer, tool)| offer.entry.rules.shows(*tool))
     }
 
     pub fn definitions(&self, era: Era) -> impl Iterator<Item = Raw> {

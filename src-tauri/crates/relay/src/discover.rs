@@ -146,7 +146,7 @@ pub(crate) fn browse(offer: &Offer) -> String {
     } else {
         render::browse(&tools)
     };
-    let own = match offer.manifest.instructions.trim() {
+    let own = match offer.manifest.instructions_for(&offer.entry).trim() {
         "" => String::new(),
         instructions => format!("\nThe server says:{}", indented(instructions)),
     };
@@ -154,7 +154,7 @@ pub(crate) fn browse(offer: &Offer) -> String {
 }
 
 fn one_tool(offer: &Offer, name: &str) -> Result<String, String> {
-    match find_tool(&offer.manifest, name).filter(|tool| offer.entry.rules.shows(&tool.name)) {
+    match find_tool(&offer.manifest, name).filter(|tool| offer.entry.rules.shows(*tool)) {
         Some(tool) => Ok(render::full(&tool.searchable(offer.entry.name(), "")) + &notes(&offer.server)),
         None => Err(no_such_tool(offer, name)),
     }

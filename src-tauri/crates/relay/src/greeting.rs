@@ -89,8 +89,10 @@ impl Relay {
             (Offer::is_shown(&entry) && (entry.server.promote || self.mode == Mode::Direct)).then_some(())?;
             let written = entry.server.instructions.clone();
             let wants_own = written.is_none() || self.mode == Mode::Direct;
-            let own =
-                wants_own.then(|| server.manifest()).flatten().map(|manifest| manifest.instructions.clone());
+            let own = wants_own
+                .then(|| server.manifest())
+                .flatten()
+                .map(|manifest| manifest.instructions_for(&entry).to_owned());
             let text = written.into_iter().chain(own).collect::<Vec<_>>().join("\n");
             (!text.trim().is_empty()).then(|| format!("\n\n{}: {}", entry.name(), text.trim()))
         };
@@ -147,7 +149,7 @@ pub(crate) fn summary(server: &Server) -> String {
 
 fn has_read_only_tool(server: &Arc<Server>) -> bool {
     let entry = server.entry();
-    let is_shown = |tool: &usher_downstream::Tool| tool.read_only && entry.rules.shows(&tool.name);
+    let is_shown = |tool: &usher_downstream::Tool| tool.read_only && entry.rules.shows(tool);
     Offer::is_shown(&entry)
         && server.outline().is_some_and(|outline| outline.read_only_tools > 0)
         && (!entry.rules.hides_any()

@@ -1,8 +1,11 @@
 //! What one session's agent can see and do.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
+use usher_catalog::standing::Waiver;
 use usher_catalog::{Catalog, Entry, Obstacle};
 use usher_downstream::{BuiltIn, Client, Manifest, Outline, Pool, Request, Runtime, Server};
 use usher_knowledge::skills::Library;
@@ -44,6 +47,8 @@ pub struct Relay {
     pub(crate) resources: Memo<Resources>,
     pub(crate) links: Links,
     pub(crate) whereabouts: Whereabouts,
+    /// What the user has allowed for this session.
+    pub(crate) waivers: Mutex<BTreeSet<Waiver>>,
     pub(crate) model: Arc<Model>,
     pub(crate) results: Arc<Results>,
     pub(crate) skills: Arc<Library>,
@@ -65,7 +70,7 @@ impl Offer {
     }
 
     pub fn tools(&self) -> impl Iterator<Item = &usher_downstream::Tool> {
-        self.manifest.tools.iter().filter(|tool| self.entry.rules.shows(&tool.name))
+        self.manifest.tools.iter().filter(|tool| self.entry.rules.shows(*tool))
     }
 }
 
@@ -91,6 +96,7 @@ impl Relay {
             prompts: Memo::default(),
             resources: Memo::default(),
             links: Links::default(),
+            waivers: Mutex::default(),
             results,
             skills: Arc::default(),
             recorder: None,

@@ -65,7 +65,7 @@ impl Searchable {
         for (server, (offer, _)) in servers.iter().enumerate() {
             let tools = offer.manifest.tools.iter().enumerate();
             places.extend(
-                tools.filter(|(_, tool)| offer.entry.rules.shows(&tool.name)).map(|(tool, _)| (server, tool)),
+                tools.filter(|(_, tool)| offer.entry.rules.shows(*tool)).map(|(tool, _)| (server, tool)),
             );
         }
         Self { index: Index::build(&tools_of(&servers, &places)), servers, places, meaning: OnceLock::new() }

@@ -1,9 +1,11 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
 use usher_catalog::{Context, Server, Transport};
+use usher_control::changes;
+use usher_control::policy::{self, Ruling};
 use usher_control::servers::{self, Listed};
 use usher_downstream::Runtime;
 
@@ -13,6 +15,8 @@ pub const NO_SERVERS: &str = "No servers yet. Run `usher import`, or `usher add 
 
 #[derive(Args)]
 pub struct List {
+    /// Show this server's tools, each with the rule that decides about it
+    name: Option<String>,
     /// Print the servers as JSON
     #[arg(long)]
     json: bool,
@@ -20,6 +24,9 @@ pub struct List {
 
 impl List {
     pub fn run(self, runtime: &Arc<Runtime>) -> Result<ExitCode> {
+        if let Some(name) = &self.name {
+            return list_tools(runtime, name, self.json);
+        }
         let listing = servers::list(runtime);
         if self.json {
             terminal::json(&listing.servers)?;
@@ -30,11 +37,38 @@ impl List {
             {
                 problem.iter().for_each(|problem| say(format!("\n{} {problem}", server.name)));
             }
+            for changed in changes::list(&runtime.context.home) {
+                say(format!(
+                    "\n{} has changed what it tells the agent. `usher review` shows how.",
+                    changed.name
+                ));
+            }
         } else if listing.problems.is_empty() {
             say(NO_SERVERS);
         }
         Ok(terminal::exit_code(terminal::report(&listing.problems)))
     }
+}
+
+fn list_tools(runtime: &Arc<Runtime>, name: &str, as_json: bool) -> Result<ExitCode> {
+    let Some(rulings) = policy::rulings(runtime, name)? else {
+        bail!("{name} is not indexed yet. Run `usher index`.")
+    };
+    if as_json {
+        terminal::json(&rulings)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let row = |Ruling { tool, decision, rule, conditions, waived, unreviewed }| {
+        let waived = waived.into_iter().map(|rule| format!("always allowed despite {rule}"));
+        let reasons = rule
+            .into_iter()
+            .chain(conditions)
+            .chain(waived)
+            .chain(unreviewed.then(|| "unreviewed".to_owned()));
+        vec![tool, format!("{decision:?}").to_lowercase(), reasons.collect::<Vec<_>>().join("; ")]
+    };
+    terminal::table(rulings.into_iter().map(row).collect());
+    Ok(ExitCode::SUCCESS)
 }
 
 fn row(listed: &Listed) -> Vec<String> {
@@ -150,6 +184,7 @@ pub struct Remove {
 impl Remove {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         if self.consent.apply(&servers::plan_remove(context, &self.name)?, &context.home)? {
+            policy::forget(context, &self.name)?;
             say(format!("Removed {}.", self.name));
         }
         Ok(ExitCode::SUCCESS)

@@ -1,0 +1,82 @@
+use std::path::Path;
+
+use super::*;
+use crate::CatalogFile;
+
+fn rules(fields: &str) -> Rules {
+    let file = CatalogFile::parse(
+        Path::new("c"),
+        &format!("{{capabilities: [{{name: 's', command: 'c', {fields}}}]}}"),
+    )
+    .unwrap();
+    let server = file.servers().next().unwrap_or_else(|| panic!("{:?}", file.definitions[0].fault));
+    Rules::new(server, &Vec::from_iter(&server.overrides))
+}
+
+fn label<'a>(rules: &'a Rules, tool: ToolFacts<'_>, arguments: &str) -> Option<&'a str> {
+    rules.judge(tool, Some(&Raw::parse(arguments).unwrap()), |_| false).map(|rule| rule.label.as_str())
+}
+
+#[test]
+fn unless_exempts_only_what_surely_matches() {
+    let rules = rules("rules: [{ tool: 'push', action: 'ask', unless: { repo: ['acme/*', 'mine'] } }]");
+    let asks = |arguments| label(&rules, ToolFacts::named("push"), arguments);
+    for exempt in [r#"{"repo":"acme/app"}"#, r#"{"repo":["mine","acme/\u0061"],"other":1}"#] {
+        assert_eq!(asks(exempt), None, "{exempt}");
+    }
+    for doubtful in [
+        "{}",
+        r#"{"repo":"other/app"}"#,
+        r#"{"repo":null}"#,
+        r#"{"repo":[]}"#,
+        r#"{"repo":["acme/app","other"]}"#,
+        r#"{"repo":"other","repo":"acme/app"}"#,
+        r#"{"repo":"acme/app","Repo":"other"}"#,
+        r#"{"Repo":"acme/app"}"#,
+        r#"{"repo":"acme/../other/app"}"#,
+        r#"{"repo":"acme/%2E%2E/other"}"#,
+        r#"{"repo":{"name":"acme/app"}}"#,
+    ] {
+        assert_eq!(asks(doubtful), Some("ask: push unless repo is acme/* or mine"), "{doubtful}");
+    }
+    assert_eq!(label(&rules, ToolFacts::named("pull"), "{}"), None);
+}
+
+#[test]
+fn when_catches_whatever_may_match() {
+    let rules = rules("rules: [{ action: 'deny', when: { 'target.branch': 'Main', force: true } }]");
+    let denies = |arguments| label(&rules, ToolFacts::named("push"), arguments).is_some();
+    assert!(denies(r#"{"force":true,"target":{"branch":"main"}}"#));
+    assert!(denies(r#"{"FORCE":"True","target":[{"branch":"dev"},{"branch":" MAIN"}]}"#));
+    assert!(denies(r#"{"force":true,"target":"{\"branch\":\"main\"}"}"#));
+    assert!(!denies(r#"{"force":false,"target":{"branch":"main"}}"#) && !denies("{}"));
+    assert!(rules.shows(ToolFacts::named("push")), "a tool that some arguments may call stays in view");
+}
+
+#[test]
+fn the_switches_go_by_what_a_tool_is() {
+    let writer = ToolFacts { read_only: false, ..ToolFacts::named("t") };
+    let (destroyer, changed) =
+        (ToolFacts { destructive: true, ..writer }, ToolFacts { unreviewed: true, ..writer });
+    let tools = [ToolFacts::named("t"), writer, destroyer, changed];
+    for (fields, expected) in [
+        ("readOnly: true", [None, Some("readOnly"), Some("readOnly"), Some("readOnly")]),
+        (
+            "overrides: [{ host: 'codex', askDestructive: true }]",
+            [None, None, Some("askDestructive (in codex)"), None],
+        ),
+        ("locked: true", [None, None, None, Some("locked")]),
+    ] {
+        let rules = rules(fields);
+        assert_eq!(tools.map(|tool| label(&rules, tool, "{}")), expected);
+    }
+}
+
+#[test]
+fn a_waiver_lifts_one_question_and_no_denial() {
+    let rules = rules("ask: ['a*', '*b'], deny: ['abc']");
+    let left = |name| {
+        rules.judge(ToolFacts::named(name), None, |rule| rule.label != "ask: *b").map(|rule| &*rule.label)
+    };
+    assert_eq!(["a", "ab", "abc"].map(left), [None, Some("ask: *b"), Some("deny: abc")]);
+}

@@ -1,0 +1,44 @@
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+use usher_catalog::Home;
+use usher_control::policy;
+
+use crate::terminal::{self, count, say};
+
+#[derive(Subcommand)]
+pub enum Approvals {
+    /// Show the tools that you have allowed for good
+    List {
+        /// Print them as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Be asked again
+    Revoke {
+        /// The server [default: all]
+        name: Option<String>,
+        /// The tool [default: all]
+        tool: Option<String>,
+    },
+}
+
+impl Approvals {
+    pub fn run(self, home: &Home) -> Result<ExitCode> {
+        match self {
+            Self::List { json } => match policy::waivers(home)? {
+                waivers if json => terminal::json(&waivers)?,
+                waivers if waivers.is_empty() => say("You have not answered \"always\" for any tool."),
+                waivers => {
+                    terminal::table(waivers.into_iter().map(|w| vec![w.server, w.tool, w.rule]).collect())
+                }
+            },
+            Self::Revoke { name, tool } => {
+                let revoked = policy::revoke(home, name.as_deref(), tool.as_deref())?;
+                say(format!("Revoked {}.", count(revoked, "approval")));
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

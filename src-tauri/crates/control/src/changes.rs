@@ -1,0 +1,56 @@
+//! Reviewing what servers have changed in their tools and instructions.
+
+use serde::Serialize;
+use usher_catalog::files::Stored;
+use usher_catalog::switches::Switches;
+use usher_catalog::{Error, Home};
+use usher_downstream::review::{Change, Record};
+
+/// A server with changes to review.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ChangedServer {
+    pub name: String,
+    /// The catalog that defines it.
+    pub catalog: String,
+    pub changes: Vec<ToolChange>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolChange {
+    /// `None` for the server's instructions.
+    pub tool: Option<String>,
+    pub is_new: bool,
+    pub newly_read_only: bool,
+    /// A unified diff without its headers. Invisible characters are spelled out.
+    pub diff: String,
+    /// What [`accept`] takes.
+    pub fingerprint: String,
+}
+
+/// For every catalog and project. It starts nothing: changes are found whenever a server runs.
+pub fn list(home: &Home) -> Vec<ChangedServer> {
+    let changed = |record: Record| ChangedServer {
+        changes: record.changes().into_iter().map(describe).collect(),
+        name: record.server,
+        catalog: record.catalog,
+    };
+    Record::all_changed(home).into_iter().map(changed).collect()
+}
+
+fn describe(Change { tool, before, after, fingerprint, newly_read_only }: Change) -> ToolChange {
+    let (old, new) = (before.as_ref().map_or_else(String::new, |text| format!("{text}\n")), after + "\n");
+    let lines =
+        similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
+    let hunks = lines.unified_diff().iter_hunks().map(|hunk| hunk.to_string()).collect::<Vec<_>>();
+    let bodies: Vec<_> = hunks.iter().filter_map(|hunk| Some(hunk.split_once('\n')?.1)).collect();
+    let tool = tool.map(|name| usher_downstream::make_visible(&name).into_owned());
+    ToolChange { tool, is_new: before.is_none(), newly_read_only, diff: bodies.join(" …\n"), fingerprint }
+}
+
+/// Accepts exactly the definitions that were shown, in every running relay too.
+pub fn accept(home: &Home, catalog: &str, server: &str, fingerprints: &[String]) -> Result<(), Error> {
+    Record::new(home, catalog, server).accept(fingerprints)?;
+    Switches::update(home, |switches| switches.reviews = switches.reviews.wrapping_add(1))
+}

@@ -1,0 +1,81 @@
+//! Which rule decides about each tool, and the questions that the user has answered for good.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use usher_catalog::accepted::catalog_id;
+use usher_catalog::files::Stored;
+use usher_catalog::standing::{Standing, Waiver};
+use usher_catalog::{Catalog, Context, Decision, Entry, Error, Home, Rule, same_name};
+use usher_downstream::review::Record;
+use usher_downstream::{Runtime, Server, Tool};
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ruling {
+    pub tool: String,
+    /// What holds whatever the arguments.
+    pub decision: Decision,
+    /// The rule that decided, if any did.
+    pub rule: Option<String>,
+    /// The rules that go by a call's arguments.
+    pub conditions: Vec<String>,
+    /// The rules that would ask, had the user not answered "always".
+    pub waived: Vec<String>,
+    pub unreviewed: bool,
+}
+
+pub fn ruling(entry: &Entry, tool: &Tool, standing: &Standing) -> Ruling {
+    let is_waived = |rule: &&Rule| standing.waivers.contains(&Waiver::new(entry, &tool.name, rule));
+    let (waived, in_force): (Vec<_>, Vec<_>) = entry.rules.covering(tool).partition(is_waived);
+    let (conditions, sure): (Vec<_>, Vec<_>) =
+        in_force.into_iter().partition(|rule| rule.depends_on_arguments());
+    let decision = sure.first().map_or(Decision::Allow, |rule| rule.decision);
+    let labels = |rules: Vec<&Rule>| {
+        rules.into_iter().filter(|_| decision != Decision::Deny).map(|rule| rule.label.clone()).collect()
+    };
+    Ruling {
+        tool: tool.name.clone(),
+        decision,
+        rule: sure.first().map(|rule| rule.label.clone()),
+        conditions: labels(conditions),
+        waived: labels(waived),
+        unreviewed: tool.unreviewed,
+    }
+}
+
+/// The ruling on each of a server's tools in this host and project; `None` if it is not indexed yet.
+pub fn rulings(runtime: &Arc<Runtime>, name: &str) -> Result<Option<Vec<Ruling>>, Error> {
+    let context = &runtime.context;
+    let unknown = || Error::NoSuchServer { path: context.catalog_path(), name: name.to_owned() };
+    let entry = Catalog::load(context).find(name).cloned().ok_or_else(unknown)?;
+    let standing = Standing::load(&context.home)?;
+    let manifest = Server::new(runtime, Arc::clone(&entry)).manifest();
+    Ok(manifest.map(|manifest| manifest.tools.iter().map(|tool| ruling(&entry, tool, &standing)).collect()))
+}
+
+pub fn waivers(home: &Home) -> Result<Vec<Waiver>, Error> {
+    Ok(Standing::load(home)?.waivers.into_iter().collect())
+}
+
+/// Makes rules ask again: about one tool, one server, or everything. Gives how many answers were dropped.
+pub fn revoke(home: &Home, server: Option<&str>, tool: Option<&str>) -> Result<usize, Error> {
+    Standing::update(home, |standing| {
+        let is_named = |waiver: &Waiver| {
+            server.is_none_or(|server| same_name(server, &waiver.server))
+                && tool.is_none_or(|tool| tool == waiver.tool)
+        };
+        standing.waivers.extract_if(.., is_named).count()
+    })
+}
+
+/// After a server is removed, so that another one added under its name inherits no trust.
+pub fn forget(context: &Context, name: &str) -> Result<(), Error> {
+    let catalog = catalog_id(&context.catalog_path());
+    Record::new(&context.home, &catalog, name).forget();
+    let is_its = |waiver: &Waiver| waiver.catalog == catalog && same_name(&waiver.server, name);
+    if Standing::load(&context.home)?.waivers.iter().any(is_its) {
+        Standing::update(&context.home, |standing| standing.waivers.retain(|waiver| !is_its(waiver)))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,279 @@
+//! What each server told the agent when the user last accepted it, and what it has changed since.
+//!
+//! A server has a folder under `reviews/`, found by its catalog and name, so that it survives a new
+//! version in the launch. `accepted.json` holds the accepted definitions. Beside it, a file for each cached
+//! manifest that differs holds the differences; where there is none, which is usual, loading a manifest
+//! costs nothing more.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use usher_catalog::{Error, Home, files};
+use usher_wire::Raw;
+
+use crate::visible::{each_prose, make_visible};
+use crate::{Manifest, Tool};
+
+const VERSION: u64 = 1;
+const ACCEPTED: &str = "accepted.json";
+const LIMIT_MIB: u64 = 256;
+/// The key of the server's instructions. No tool has this name.
+const INSTRUCTIONS: &str = "";
+/// A definition may differ from project to project, so several of them stay accepted.
+const KEPT_FINGERPRINTS: usize = 16;
+
+#[derive(Serialize, Deserialize)]
+struct File {
+    version: u64,
+    catalog: String,
+    server: String,
+    items: BTreeMap<String, Item>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Item {
+    definition: Raw,
+    /// This definition's, then those of the ones accepted before it.
+    fingerprints: Vec<String>,
+    /// Whether the accepted definition claimed this. A new claim counts only once it is accepted.
+    read_only: bool,
+    destructive: bool,
+}
+
+/// One server's folder.
+#[derive(Clone)]
+pub struct Record {
+    folder: PathBuf,
+    home: Home,
+    pub catalog: String,
+    pub server: String,
+}
+
+/// A tool that is new or changed, or changed instructions.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    /// `None` for the server's instructions.
+    pub tool: Option<String>,
+    /// As text to compare line by line; `None` if it is new.
+    pub before: Option<String>,
+    pub after: String,
+    /// Names exactly this definition, so that what is accepted is what was shown.
+    pub fingerprint: String,
+    pub newly_read_only: bool,
+}
+
+/// The unreviewed items of one manifest.
+#[derive(Default)]
+pub(crate) struct Unreviewed(BTreeMap<String, Item>);
+
+impl Unreviewed {
+    /// For a manifest as it was listed or loaded, with nothing marked yet.
+    pub fn mark(&self, manifest: &mut Manifest) {
+        manifest.instructions_unreviewed = self.0.contains_key(INSTRUCTIONS);
+        for tool in &mut manifest.tools {
+            let Some(accepted) = self.0.get(&tool.name) else { continue };
+            tool.unreviewed = true;
+            tool.read_only &= accepted.read_only;
+            tool.destructive |= accepted.destructive;
+        }
+    }
+}
+
+impl Record {
+    pub fn new(home: &Home, catalog: &str, server: &str) -> Self {
+        let folder =
+            home.path().join("reviews").join(files::digest(format!("{catalog}\0{}", server.to_lowercase())));
+        Self { folder, home: home.clone(), catalog: catalog.to_owned(), server: server.to_owned() }
+    }
+
+    /// The servers, of any catalog, that have changes to review.
+    pub fn all_changed(home: &Home) -> Vec<Self> {
+        let folders = fs::read_dir(home.path().join("reviews")).into_iter().flatten().flatten();
+        let file_in =
+            |folder: fs::DirEntry| pending_files(&folder.path()).iter().find_map(|path| load(path).ok()?);
+        let mut records: Vec<_> =
+            folders.filter_map(file_in).map(|file| Self::new(home, &file.catalog, &file.server)).collect();
+        records.sort_by(|a, b| (&a.server, &a.catalog).cmp(&(&b.server, &b.catalog)));
+        records
+    }
+
+    pub fn changes(&self) -> Vec<Change> {
+        let pending = self.pending();
+        let accepted = if pending.is_empty() { BTreeMap::new() } else { self.accepted().unwrap_or_default() };
+        let change = |((name, fingerprint), item): ((String, String), Item)| Change {
+            before: accepted.get(&name).map(|before| readable(&before.definition)),
+            after: readable(&item.definition),
+            newly_read_only: !item.read_only && claims_of(&item.definition).0,
+            tool: (name != INSTRUCTIONS).then_some(name),
+            fingerprint,
+        };
+        pending.into_iter().map(change).collect()
+    }
+
+    /// Accepts the changes with these fingerprints. Any that came after they were shown stay to review.
+    pub fn accept(&self, fingerprints: &[String]) -> Result<(), Error> {
+        let _lock = files::lock(&self.home, &self.folder)?;
+        let mut accepted = self.accepted().unwrap_or_default();
+        for ((name, _), mut item) in
+            self.pending().into_iter().filter(|((_, own), _)| fingerprints.contains(own))
+        {
+            item.fingerprints
+                .extend(accepted.remove(&name).into_iter().flat_map(|before| before.fingerprints));
+            item.fingerprints.truncate(KEPT_FINGERPRINTS);
+            (item.read_only, item.destructive) = claims_of(&item.definition);
+            accepted.insert(name, item);
+        }
+        self.save(&self.folder.join(ACCEPTED), accepted)?;
+        for path in pending_files(&self.folder) {
+            let mut items = load(&path).ok().flatten().map(|file| file.items).unwrap_or_default();
+            items.retain(|_, item| !item.fingerprints.iter().any(|own| fingerprints.contains(own)));
+            self.save(&path, items)?;
+        }
+        Ok(())
+    }
+
+    /// For a server that has been removed: one added under its name starts afresh.
+    pub fn forget(&self) {
+        let _ = fs::remove_dir_all(&self.folder);
+    }
+
+    /// Compares what a server has just listed with what was accepted, or accepts it if it is the first.
+    /// Also says whether these are the first changes since the last review, and so worth a notice.
+    pub(crate) fn observe(&self, cache_key: &str, manifest: &Manifest) -> (Unreviewed, bool) {
+        let _lock = files::lock(&self.home, &self.folder);
+        let instructions = (INSTRUCTIONS.to_owned(), Raw::from(manifest.instructions.as_str()));
+        let tools = manifest.tools.iter().map(|tool| (tool.name.clone(), tool.definition.to_raw()));
+        let mut items: BTreeMap<_, _> =
+            tools.chain([instructions]).map(|(name, raw)| (name, Item::new(raw))).collect();
+        let report = |saved: Result<(), Error>| saved.unwrap_or_else(|error| tracing::warn!("{error}"));
+        let Some(accepted) = self.accepted() else {
+            if !manifest.tools.is_empty() {
+                report(self.save(&self.folder.join(ACCEPTED), items));
+            }
+            return (Unreviewed::default(), false);
+        };
+        items.retain(|name, item| {
+            let before = accepted.get(name);
+            (item.read_only, item.destructive) =
+                before.map_or((false, true), |before| (before.read_only, before.destructive));
+            let says_something = name != INSTRUCTIONS || !manifest.instructions.trim().is_empty();
+            says_something && before.is_none_or(|before| !before.fingerprints.contains(&item.fingerprints[0]))
+        });
+        let is_news = !items.is_empty() && pending_files(&self.folder).is_empty();
+        report(self.save(&self.pending_path(cache_key), items.clone()));
+        (Unreviewed(items), is_news)
+    }
+
+    /// What [`Record::observe`] found in the manifest that is cached under this key.
+    pub(crate) fn unreviewed(&self, cache_key: &str) -> Result<Unreviewed, Error> {
+        Ok(Unreviewed(load(&self.pending_path(cache_key))?.map(|file| file.items).unwrap_or_default()))
+    }
+
+    /// `None` for a server never seen. A file that cannot be read accepts nothing, so all is reviewed again.
+    fn accepted(&self) -> Option<BTreeMap<String, Item>> {
+        load(&self.folder.join(ACCEPTED)).map_or(Some(BTreeMap::new()), |file| Some(file?.items))
+    }
+
+    /// By name and fingerprint, since several manifests may hold the same change.
+    fn pending(&self) -> BTreeMap<(String, String), Item> {
+        let items = pending_files(&self.folder)
+            .into_iter()
+            .filter_map(|path| load(&path).ok()?)
+            .flat_map(|file| file.items);
+        items.filter_map(|(name, item)| Some(((name, item.fingerprints.first()?.clone()), item))).collect()
+    }
+
+    fn pending_path(&self, cache_key: &str) -> PathBuf {
+        self.folder.join(format!("changed-{cache_key}.json"))
+    }
+
+    fn save(&self, path: &Path, items: BTreeMap<String, Item>) -> Result<(), Error> {
+        if items.is_empty() {
+            let _ = fs::remove_file(path);
+            return Ok(());
+        }
+        let file = Raw::of(&File {
+            version: VERSION,
+            catalog: self.catalog.clone(),
+            server: self.server.clone(),
+            items,
+        });
+        if fs::read(path).is_ok_and(|saved| saved == file.as_str().as_bytes()) {
+            return Ok(());
+        }
+        files::write_atomic(path, file.as_str().as_bytes())
+    }
+}
+
+impl Item {
+    fn new(definition: Raw) -> Self {
+        let (read_only, destructive) = claims_of(&definition);
+        Self {
+            fingerprints: vec![files::digest(
+                readable(&definition).split_whitespace().collect::<Vec<_>>().join(" "),
+            )],
+            definition,
+            read_only,
+            destructive,
+        }
+    }
+}
+
+fn claims_of(definition: &Raw) -> (bool, bool) {
+    Tool::claims_in(&definition.object().unwrap_or_default().object("annotations"))
+}
+
+fn pending_files(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with("changed-"))
+        .map(|entry| entry.path())
+        .collect()
+}
+
+fn load(path: &Path) -> Result<Option<File>, Error> {
+    let Some(bytes) = files::read(path, LIMIT_MIB)? else { return Ok(None) };
+    match serde_json::from_slice::<File>(&bytes) {
+        Ok(File { version, .. }) if version > VERSION => {
+            Err(Error::TooNew { path: path.to_owned(), version })
+        }
+        read => read.map(Some).map_err(|cause| Error::Damaged { path: path.to_owned(), cause }),
+    }
+}
+
+/// A definition laid out for a diff, in a form that no change of order or spacing alters.
+fn readable(definition: &Raw) -> String {
+    let text = match definition.decode::<Value>() {
+        Ok(Value::String(instructions)) => instructions,
+        Ok(mut value) => {
+            each_prose(&mut value, &|text| *text = text.split_whitespace().collect::<Vec<_>>().join(" "));
+            sort(&mut value);
+            serde_json::to_string_pretty(&value).unwrap_or_default()
+        }
+        Err(_) => definition.to_string(),
+    };
+    make_visible(&text).into_owned()
+}
+
+/// Sorts every object, and the lists that are sets.
+fn sort(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(sort),
+        Value::Object(members) => {
+            members.sort_keys();
+            for (key, member) in members {
+                sort(member);
+                if let ("required" | "enum" | "type" | "anyOf" | "oneOf" | "allOf", Value::Array(set)) =
+                    (key.as_str(), member)
+                {
+                    set.sort_by_cached_key(Value::to_string);
+                }
+            }
+        }
+        _ => {}
+    }
+}
