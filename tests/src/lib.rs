@@ -6,6 +6,7 @@ mod host;
 pub mod http;
 #[cfg(target_os = "linux")]
 pub mod keyring;
+pub mod mocks;
 pub mod processes;
 pub mod provider;
 pub mod remote;

@@ -22,7 +22,7 @@ fn a_server_that_connects_moves_and_one_that_fails_stays() {
     let sandbox = cursor();
     let before = sandbox.read(CURSOR);
     let run = sandbox.usher(&["import", "--yes"]);
-    assert_has!(run.stderr, "good: 21 tools", "/2] bad: ");
+    assert_has!(run.stderr, "good: 22 tools", "/2] bad: ");
     assert!(!format!("{run:?}").contains(TOKEN));
     assert_has!(run.ok(), "Left in their hosts:\n  bad: stays, because it ", "Imported 2 servers");
     assert_eq!((sandbox.events("good", "start").len(), sandbox.events("off", "start").len()), (1, 0));

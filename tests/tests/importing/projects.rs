@@ -68,7 +68,7 @@ fn a_pulled_launch_is_held_until_it_is_reviewed_and_reads_no_secret_of_the_users
     eventually("the relay sees both", || {
         host.refusal("greedy", "echo", json!({})).contains("\"mine\" is not set")
     });
-    assert_eq!(sandbox.usher(&["review", "--json"]).json()[0]["server"]["name"], "team");
+    assert_eq!(sandbox.usher(&["review", "--json"]).json()["held"][0]["server"]["name"], "team");
 }
 
 #[test]

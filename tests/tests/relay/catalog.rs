@@ -1,10 +1,9 @@
 //! A running relay follows its catalog, however that is saved.
 
 use serde_json::json;
+use usher_tests::mocks::{pid_of, whoami, with};
 use usher_tests::processes::is_alive;
 use usher_tests::{Era, Host, Sandbox, assert_has, eventually, is_error, mock, text_of};
-
-use crate::{pid_of, whoami, with};
 
 fn appears(host: &mut Host, server: &str) {
     eventually(&format!("{server} works"), || !is_error(&host.route(server, "echo", json!({}))));

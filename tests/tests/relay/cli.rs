@@ -24,7 +24,7 @@ fn add_index_search_call_and_remove() {
         ])
         .ok();
     assert_has!(sandbox.usher(&["list"]).ok(), "demo  not indexed");
-    assert_has!(sandbox.usher(&["index"]).ok(), "demo: 21 tools");
+    assert_has!(sandbox.usher(&["index"]).ok(), "demo: 22 tools");
     sandbox.usher(&["pause", "demo"]).ok();
     let listed = &sandbox.usher(&["list", "--json"]).json()[0];
     for (field, value) in [

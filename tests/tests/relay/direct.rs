@@ -1,10 +1,9 @@
 //! Tools listed under their own names: direct mode, and pins.
 
 use serde_json::{Value, json};
+use usher_tests::mocks::{listing, tool, with};
 use usher_tests::processes::descendants;
 use usher_tests::{Era, Host, Sandbox, assert_has, mock, text_of};
-
-use crate::{listing, tool, with};
 
 fn direct(sandbox: &Sandbox, era: Era) -> Host {
     sandbox.serve_as(era, &["--mode", "direct"])

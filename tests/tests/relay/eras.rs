@@ -1,9 +1,8 @@
 //! Hosts and servers of either era, in all four pairings.
 
 use serde_json::json;
+use usher_tests::mocks::{whoami, with};
 use usher_tests::{Era, Host, Sandbox, assert_has, eventually, mock, text_of};
-
-use crate::{whoami, with};
 
 fn in_each_pairing(test: impl Fn(&Sandbox, &mut Host, Era)) {
     for host_era in [Era::Legacy, Era::Modern] {

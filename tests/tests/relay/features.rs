@@ -1,10 +1,9 @@
 //! Prompts, resources, completion, tasks and apps, merged across servers.
 
 use serde_json::{Value, json};
+use usher_tests::mocks::whoami;
 use usher_tests::processes::descendants;
 use usher_tests::{Era, Host, Sandbox, assert_has, eventually, mock, text_of};
-
-use crate::whoami;
 
 /// A legacy server `red` and a modern one `blue`, which both have `greet`, `mock://shared` and task `1`.
 fn two_servers() -> Sandbox {

@@ -1,9 +1,8 @@
 //! What crosses the relay arrives as it was sent.
 
 use serde_json::{Value, json};
+use usher_tests::mocks::{pid_of, with};
 use usher_tests::{Era, Host, Sandbox, assert_has, eventually, is_error, mock, text_of};
-
-use crate::{pid_of, with};
 
 fn one_server(flags: &[&str]) -> (Sandbox, Host) {
     let sandbox = Sandbox::with([mock("mock", flags)]);

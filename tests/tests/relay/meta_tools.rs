@@ -1,9 +1,8 @@
 //! What the agent is told, and how it is helped past its slips.
 
 use serde_json::{Value, json};
+use usher_tests::mocks::{listing, tool, with};
 use usher_tests::{Sandbox, assert_has, is_error, mock, text_of};
-
-use crate::{listing, tool, with};
 
 fn never_started(name: &str, fields: Value) -> Value {
     with(json!({"name": name, "command": "${NEVER_SET}"}), fields)

@@ -1,9 +1,8 @@
 //! Every way of calling a tool meets the same rules.
 
 use serde_json::{Value, json};
+use usher_tests::mocks::with;
 use usher_tests::{Era, Host, Sandbox, assert_has, is_error, mock, text_of};
-
-use crate::with;
 
 fn ruled(rules: Value) -> Sandbox {
     let sandbox = Sandbox::with([with(with(mock("mock", &[]), json!({"pin": ["delete_*"]})), rules)]);

@@ -1,10 +1,9 @@
 //! When servers start and stop, and what the agent hears when they fail.
 
 use serde_json::json;
+use usher_tests::mocks::{pid_of, whoami, with};
 use usher_tests::processes::{descendants, is_alive};
 use usher_tests::{Host, Sandbox, assert_has, eventually, mock};
-
-use crate::{pid_of, whoami, with};
 
 #[test]
 fn an_indexed_server_sleeps_until_it_is_called() {

@@ -1,8 +1,8 @@
 //! The subcommands.
 
 mod agent;
-mod hosts;
 mod approvals;
+mod hosts;
 mod hub;
 mod index;
 mod model;

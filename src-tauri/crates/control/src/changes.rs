@@ -1,13 +1,14 @@
 //! Reviewing what servers have changed in their tools and instructions.
 
 use serde::Serialize;
+use ts_rs::TS;
 use usher_catalog::files::Stored;
 use usher_catalog::switches::Switches;
 use usher_catalog::{Error, Home};
 use usher_downstream::review::{Change, Record};
 
 /// A server with changes to review.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ChangedServer {
     pub name: String,
@@ -16,7 +17,7 @@ pub struct ChangedServer {
     pub changes: Vec<ToolChange>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolChange {
     /// `None` for the server's instructions.

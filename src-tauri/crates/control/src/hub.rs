@@ -1,6 +1,7 @@
 //! The embedded server. It serves [`operations`] and [`Event`]s to the app, and gathers what the relays
-//! report. No call depends on it, and all that it knows can be learned again.
+//! report. It also runs the servers that sessions share. No other call depends on it.
 
+mod approvals;
 mod connection;
 mod event;
 mod fault;
@@ -19,8 +20,10 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 use usher_catalog::{Catalog, Context, Watcher};
 use usher_downstream::Runtime;
+use usher_downstream::shared::SharedServers;
 use usher_link::{Listener, Peer, Welcome};
 
+use self::approvals::Approvals;
 pub use self::event::Event;
 use self::event::Topic;
 use self::live::Live;
@@ -30,6 +33,8 @@ const FIRST_USER_TIME: Duration = Duration::from_secs(20);
 const LINGER: Duration = Duration::from_secs(1);
 /// Changes that come this close together make one event.
 const BATCH_TIME: Duration = Duration::from_millis(60);
+/// How long calls to shared servers get to finish when a newer hub takes over.
+const HANDOVER_TIME: Duration = Duration::from_secs(60);
 const ACCEPT_RETRY: Duration = Duration::from_millis(200);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,6 +47,8 @@ pub struct Hub {
     runtime: Arc<Runtime>,
     welcome: Welcome,
     live: Mutex<Live>,
+    approvals: Mutex<Approvals>,
+    shared: SharedServers,
     /// The connections that get events, by number.
     apps: Mutex<Vec<(u64, Peer)>>,
     /// How many [`Use`]s there are.
@@ -71,6 +78,8 @@ pub async fn serve(
         runtime: Arc::clone(runtime),
         welcome: listener.welcome(),
         live: Mutex::default(),
+        approvals: Mutex::default(),
+        shared: SharedServers::default(),
         apps: Mutex::default(),
         uses: watch::Sender::new(0),
         unannounced: Mutex::default(),
@@ -78,13 +87,16 @@ pub async fn serve(
         retired: Notify::new(),
     });
     let _watcher = hub.watch_files();
+    let mut patience = Duration::ZERO;
     tokio::select! {
         () = stop => {}
-        () = hub.retired.notified() => {}
+        () = hub.retired.notified() => patience = HANDOVER_TIME,
         () = hub.unused(), if lifetime == Lifetime::WhileUsed => {}
         () = hub.accept(&listener) => {}
         () = hub.announce() => {}
     }
+    drop(listener);
+    hub.shared.shut_down(patience).await;
 }
 
 impl Hub {

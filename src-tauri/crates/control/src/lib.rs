@@ -2,14 +2,14 @@
 //! plain data, and neither prints nor asks.
 
 pub mod agent;
+pub mod changes;
 pub mod held;
 pub mod hosts;
-pub mod changes;
 pub mod hub;
 pub mod index;
 pub mod model;
-pub mod profile;
 pub mod policy;
+pub mod profile;
 pub mod secrets;
 pub mod servers;
 pub mod sign_in;

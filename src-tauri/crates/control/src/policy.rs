@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
+use ts_rs::TS;
 use usher_catalog::accepted::catalog_id;
 use usher_catalog::files::Stored;
 use usher_catalog::standing::{Standing, Waiver};
@@ -54,8 +55,17 @@ pub fn rulings(runtime: &Arc<Runtime>, name: &str) -> Result<Option<Vec<Ruling>>
     Ok(manifest.map(|manifest| manifest.tools.iter().map(|tool| ruling(&entry, tool, &standing)).collect()))
 }
 
-pub fn waivers(home: &Home) -> Result<Vec<Waiver>, Error> {
-    Ok(Standing::load(home)?.waivers.into_iter().collect())
+/// A tool that the user has allowed for good, and the rule that would otherwise ask.
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct Allowed {
+    pub server: String,
+    pub tool: String,
+    pub rule: String,
+}
+
+pub fn waivers(home: &Home) -> Result<Vec<Allowed>, Error> {
+    let waivers = Standing::load(home)?.waivers.into_iter();
+    Ok(waivers.map(|Waiver { server, tool, rule, .. }| Allowed { server, tool, rule }).collect())
 }
 
 /// Makes rules ask again: about one tool, one server, or everything. Gives how many answers were dropped.

@@ -1,5 +1,7 @@
+use serde::{Deserialize, Serialize};
+
 /// What the caller can conclude from a failure.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FailureKind {
     /// Nothing was sent, and the user must act first: set a secret, sign in, install a program.
     /// Trying again is cheap, so there is no back-off.
@@ -12,7 +14,7 @@ pub enum FailureKind {
 
 /// Why a server gave no answer. The message completes "Server X …", ends with the next step where
 /// there is one, and holds no secret.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
     pub kind: FailureKind,

@@ -30,6 +30,7 @@ struct Table {
     pending: BTreeMap<u64, Pending>,
     questions: HashMap<Raw, AbortHandle>,
     stale: Lists,
+    is_resting: bool,
 }
 
 /// Where a transport hands in what it receives.
@@ -107,6 +108,20 @@ impl Inbox {
         self.starter.notify(&self.server, "notifications/message", Some(params.into()));
     }
 
+    /// Closes the link because the server was stopped for want of use, which is no failure.
+    pub(crate) fn rest(&self) {
+        self.table.lock().is_resting = true;
+        self.close(Failure::not_sent("was stopped just now for being idle. Try again."));
+    }
+
+    pub(crate) fn is_resting(&self) -> bool {
+        self.table.lock().is_resting
+    }
+
+    pub(crate) fn is_congested(&self) -> bool {
+        self.starter.outbox().is_some_and(|outbox| outbox.is_congested())
+    }
+
     /// When and why the link closed.
     pub(crate) fn closure(&self) -> Option<(Instant, Failure)> {
         self.closed.borrow().clone()
@@ -169,7 +184,7 @@ impl Inbox {
         caller.unwrap_or_else(|| Arc::clone(&self.starter))
     }
 
-    fn notification(&self, method: &str, params: Option<Raw>, cause: Option<u64>) {
+    pub(crate) fn notification(&self, method: &str, params: Option<Raw>, cause: Option<u64>) {
         let member = |key| params.as_ref().and_then(|params| params.get(key));
         if let Some(lists) = Lists::announced_by(method) {
             self.table.lock().stale.add(lists);

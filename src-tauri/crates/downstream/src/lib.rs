@@ -4,6 +4,7 @@
 //! [`Manifest`], until a request needs it; then one task starts it, keeps its manifest fresh and stops
 //! it. Below that, a connection speaks either era of MCP over a [`transport::Transport`].
 
+mod awake;
 mod built_in;
 mod cache;
 mod client;
@@ -23,10 +24,12 @@ pub mod review;
 mod run;
 mod runtime;
 mod server;
+pub mod shared;
 mod stdio;
 pub mod transport;
 mod visible;
 
+pub use awake::Awake;
 pub use built_in::BuiltIn;
 pub use cache::recent_failure;
 pub use client::{Client, Unattended};
@@ -37,4 +40,6 @@ pub use request::{Reply, Request};
 pub use runtime::{Runtime, command_for, is_credential_name, secret_scope};
 pub use server::{Awake, Server, Status};
 pub use stdio::once::run_once;
+pub use runtime::{Runtime, command_for, secret_scope};
+pub use server::{Server, Status};
 pub use visible::make_visible;

@@ -78,6 +78,9 @@ impl Run {
             inbox.close(failure.clone());
             let (when, failure, count) =
                 own.failure().unwrap_or((Instant::now(), failure, failures_before + 1));
+            if inbox.is_resting() {
+                own.stop.cancel();
+            }
             if !own.stop.is_cancelled() {
                 tracing::warn!("Server \"{}\" {failure}", server.entry().name());
             }

@@ -2,25 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tokio_util::task::task_tracker::TaskTrackerToken;
 use usher_catalog::Entry;
-use usher_wire::Outcome;
-use usher_wire::protocol::Era;
 
 use crate::cache::{self, CacheFile};
-use crate::listing::Lists;
 use crate::live::Live;
-use crate::request::exchange;
 use crate::review::Record;
 use crate::run::{Phase, Run, back_off};
-use crate::{BuiltIn, Client, Failure, FailureKind, Manifest, Outline, Reply, Request, Runtime, built_in};
+use crate::{Awake, BuiltIn, Client, Failure, FailureKind, Manifest, Outline, Runtime, built_in};
 
 /// A back-off shorter than this is waited out; a longer one is reported.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
@@ -56,13 +50,6 @@ struct State {
     index_failure: Option<Failure>,
     predecessor: Option<CancellationToken>,
     subscriptions: BTreeSet<String>,
-}
-
-/// A running server. It is not stopped for a change in the catalog while this is held.
-pub struct Awake {
-    server: Arc<Server>,
-    live: Arc<Live>,
-    _in_flight: TaskTrackerToken,
 }
 
 impl Server {
@@ -310,6 +297,15 @@ impl Server {
         state.outline.is_some() || state.index_failure.is_some()
     }
 
+    pub(crate) fn remember_subscription(&self, uri: &str, subscribed: bool) {
+        let subscriptions = &mut self.state.lock().subscriptions;
+        if subscribed {
+            subscriptions.insert(uri.to_owned());
+        } else {
+            subscriptions.remove(uri);
+        }
+    }
+
     pub fn subscriptions(&self) -> BTreeSet<String> {
         self.state.lock().subscriptions.clone()
     }
@@ -329,76 +325,5 @@ async fn reached(run: &Run, listed: bool) -> Result<Arc<Live>, Failure> {
             Phase::Starting | Phase::Running(..) => {}
         }
         let _ = phases.changed().await;
-    }
-}
-
-impl Awake {
-    pub fn era(&self) -> Era {
-        self.live.connection.era
-    }
-
-    /// What this very process offers.
-    pub fn manifest(&self) -> Arc<Manifest> {
-        self.live.manifest()
-    }
-
-    /// Asks for the tools again, for a server that may have added one without saying so.
-    pub async fn relist_tools(&self) -> Result<(), Failure> {
-        self.live
-            .refresh(&self.server, Lists::TOOLS)
-            .await
-            .map_err(|failure| self.server.redacted(failure))?;
-        self.server.save_manifest().await;
-        Ok(())
-    }
-
-    /// Sends a request once. Dropping the future cancels it.
-    pub async fn request(&self, request: Request<'_>) -> Result<Reply, Failure> {
-        let patience = self.server.entry().server.call_timeout();
-        self.live.set_log_level(request.caller.identity().log_level, patience).await;
-        let stderr_mark = self.live.connection.transport.stderr_mark();
-        match exchange(&self.live.connection, request, patience).await {
-            Ok(outcome) => {
-                self.live.has_answered.store(true, Ordering::Relaxed);
-                Ok(Reply { outcome, stderr_mark })
-            }
-            Err(failure) => {
-                Err(self.server.redacted(failure).with_stderr(&self.stderr_since(stderr_mark).await))
-            }
-        }
-    }
-
-    /// What the server has written to stderr since a [`Reply`]'s mark, with secrets removed.
-    pub async fn stderr_since(&self, mark: u64) -> String {
-        // Lines written just before the answer are in their pipe; this lets their reader run.
-        for _ in 0..2 {
-            tokio::task::yield_now().await;
-        }
-        self.live.connection.transport.stderr_since(mark)
-    }
-
-    /// Follows or stops following a resource. A subscription is renewed when the server restarts.
-    pub async fn set_subscribed(&self, uri: &str, subscribed: bool) -> Result<Outcome, Failure> {
-        let change = async {
-            if subscribed { self.live.subscribe(uri).await } else { self.live.unsubscribe(uri).await }
-        };
-        let outcome = timeout(self.server.entry().server.call_timeout(), change).await;
-        let outcome = outcome.unwrap_or_else(|_| Err(Failure::outcome_unknown("gave no answer in time.")));
-        let outcome = outcome.map_err(|failure| self.server.redacted(failure));
-        let subscriptions = &mut self.server.state.lock().subscriptions;
-        if subscribed && matches!(outcome, Ok(Ok(_))) {
-            subscriptions.insert(uri.to_owned());
-        } else {
-            subscriptions.remove(uri);
-        }
-        outcome
-    }
-
-    /// Passes on a change in the client that only a legacy server is told of.
-    pub async fn client_changed(&self, client: &dyn Client, roots_changed: bool) {
-        if roots_changed && self.era() == Era::Legacy {
-            self.live.connection.notify("notifications/roots/list_changed");
-        }
-        self.live.set_log_level(client.identity().log_level, self.server.entry().server.call_timeout()).await;
     }
 }

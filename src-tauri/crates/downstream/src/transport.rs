@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use usher_catalog::{Entry, Launch};
+use usher_catalog::{Entry, Launch, Sharing};
 use usher_wire::Message;
 use usher_wire::protocol::Era;
 
 pub use crate::inbox::Inbox;
-use crate::{Failure, Runtime, Tool, http, stdio};
+use crate::{Failure, Runtime, Tool, http, shared, stdio};
 
 /// One link to one server. It reports what comes back to the [`Inbox`] that it was opened with.
 pub trait Transport: Send + Sync {
@@ -49,7 +49,16 @@ pub(crate) async fn open(
     inbox: Arc<Inbox>,
 ) -> Result<Box<dyn Transport>, Failure> {
     match launch {
-        Launch::Process(process) => Ok(Box::new(stdio::open(runtime, entry.name(), process, inbox).await?)),
+        Launch::Process(process) => {
+            // A trial must leave nothing behind, a hub included.
+            if entry.server.sharing != Sharing::Session
+                && runtime.writes_cache
+                && let Some(link) = shared::link::open(runtime, entry, &process, &inbox).await
+            {
+                return Ok(Box::new(link?));
+            }
+            Ok(Box::new(stdio::open(runtime, entry.name(), process, inbox).await?))
+        }
         Launch::Remote(remote) => Ok(Box::new(http::open(runtime, entry, &remote, inbox)?)),
     }
 }

@@ -39,7 +39,15 @@ fn access_of(item: &Override) -> Access {
 fn override_for(host: Option<&str>, project: Option<&str>, access: Access) -> Option<Override> {
     let (host, project) = (host.map(str::to_owned), project.map(str::to_owned));
     let Access { enabled, only, deny, ask } = access.clone();
-    (access != Access::default()).then_some(Override { host, project, enabled, only, deny, ask })
+    (access != Access::default()).then_some(Override {
+        host,
+        project,
+        enabled,
+        only,
+        deny,
+        ask,
+        ..Override::default()
+    })
 }
 
 impl Reach {

@@ -20,6 +20,8 @@ pub(crate) struct Address {
     pub socket: String,
     /// The hub repeats this, which another program that took a dead hub's socket name could not.
     pub key: String,
+    /// For people. A stale file may name another program, so Usher never signals it.
+    pub pid: u32,
 }
 
 impl Stored for Address {
@@ -53,7 +55,7 @@ impl Listener {
         // Whatever is there is a dead hub's, perhaps in another format.
         let _ = fs::remove_file(home.hub_address());
         Address::update(home, |address| {
-            *address = Address { socket: socket.path.clone(), key: key.clone() }
+            *address = Address { socket: socket.path.clone(), key: key.clone(), pid: std::process::id() }
         })?;
         Ok(Some(Self { socket, key, home: home.clone(), _lock: lock }))
     }

@@ -22,6 +22,7 @@ pub const RETIRE: &str = "retire";
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(5);
 const START_TIME: Duration = Duration::from_secs(15);
+const DETACHED_START: Duration = Duration::from_millis(500);
 const START_POLL: Duration = Duration::from_millis(10);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +30,8 @@ const START_POLL: Duration = Duration::from_millis(10);
 pub enum Role {
     /// Reports its state, and does not keep the hub alive.
     Relay,
+    /// Uses one shared server.
+    Guest,
     /// Calls operations.
     Command,
     /// Calls operations and gets events.
@@ -79,6 +82,7 @@ pub async fn connect_or_start(
     let failed = |cause: String| Error::Start { program: usher.to_owned(), cause };
     let deadline = Instant::now() + START_TIME;
     let mut started: Option<Child> = None;
+    let mut started_at = Instant::now();
     while Instant::now() < deadline {
         match greet(home, role, Arc::clone(&handler)).await {
             Ok(old) if started.is_none() && is_older(&old.hub) => {
@@ -96,8 +100,15 @@ pub async fn connect_or_start(
                 Some(Ok(Some(status))) if !status.success() => {
                     return Err(failed(format!("it ended with {status}. Run `usher hub` to see why.")));
                 }
+                // A detached hub's starter ends at once, so give the hub time to come up.
+                Some(Ok(Some(_))) if role == Role::Guest && started_at.elapsed() < DETACHED_START => {}
                 // One that lost the lock to a hub on its way out has ended well, and is started again.
-                _ => started = Some(start(home, usher).map_err(|cause| failed(cause.to_string()))?),
+                _ => {
+                    started = Some(
+                        start(home, usher, role == Role::Guest).map_err(|cause| failed(cause.to_string()))?,
+                    );
+                    started_at = Instant::now();
+                }
             },
         }
         sleep(START_POLL).await;
@@ -135,22 +146,29 @@ fn is_older(hub: &Welcome) -> bool {
     (hub.protocol, numbers(&hub.version)) < (PROTOCOL, numbers(VERSION))
 }
 
-/// Starts the hub outside this process's group and console, since others may come to use it.
-fn start(home: &Home, usher: &Path) -> std::io::Result<Child> {
+/// Starts a hub that leaves this process's session and console, since others may come to use it.
+///
+/// Some hosts signal every descendant of their servers, so a relay starts it `detached`: through a process
+/// that exits at once, which leaves the hub nobody's descendant.
+pub fn start(home: &Home, usher: &Path, detached: bool) -> std::io::Result<Child> {
     let mut command = Command::new(usher);
-    command.args(["hub", "--on-demand"]).env("USHER_HOME", home.path());
+    command.args(["hub", "--on-demand"]).args(detached.then_some("--detach")).env("USHER_HOME", home.path());
     // It must not keep the starter's folder in use.
     if let Some(folder) = std::env::home_dir().filter(|folder| folder.is_dir()) {
         command.current_dir(folder);
     }
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    #[cfg(unix)]
-    command.process_group(0);
     #[cfg(windows)]
     {
         const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
         const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-        command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+        const CREATE_BREAKAWAY_FROM_JOB: u32 = 0x0100_0000;
+        const FLAGS: u32 = CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW;
+        // A host may keep its servers in a job, and that job may forbid leaving it.
+        if let Ok(hub) = command.creation_flags(FLAGS | CREATE_BREAKAWAY_FROM_JOB).spawn() {
+            return Ok(hub);
+        }
+        command.creation_flags(FLAGS);
     }
     command.spawn()
 }

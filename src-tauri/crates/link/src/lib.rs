@@ -5,13 +5,14 @@
 //! so that relays and the app's shell can depend on it cheaply.
 
 mod address;
+pub mod approval;
 mod client;
 mod peer;
 mod socket;
 pub mod status;
 
 pub use address::Listener;
-pub use client::{Connection, HELLO, Hello, RETIRE, Role, Welcome, connect, connect_or_start};
+pub use client::{Connection, HELLO, Hello, RETIRE, Role, Welcome, connect, connect_or_start, start};
 pub use peer::{Deaf, Handler, Peer};
 pub use socket::Stream;
 

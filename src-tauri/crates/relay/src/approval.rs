@@ -1,28 +1,21 @@
-//! Asks the user about a call, through the host's elicitation.
+//! Asks the user about a call: in the app if it is running, and otherwise through the host.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::json;
+use usher_catalog::Home;
 use usher_catalog::files::Stored;
 use usher_catalog::standing::{Standing, Waiver};
 use usher_downstream::{Client, make_visible};
-use usher_wire::Raw;
+use usher_link::approval::{Choice, Question};
+use usher_link::{Deaf, Role};
+use usher_wire::{Object, Raw};
 
 use crate::relay::Relay;
 
 /// Silence for this long is a refusal.
 const PATIENCE: Duration = Duration::from_secs(10 * 60);
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Choice {
-    Once,
-    Session,
-    Always,
-    Deny,
-}
 
 impl Relay {
     /// A file that cannot be read waives nothing.
@@ -40,8 +33,22 @@ impl Relay {
         arguments: Option<&Raw>,
         caller: &Arc<dyn Client>,
     ) -> Result<(), String> {
-        let arguments = make_visible(arguments.map_or("{}", Raw::as_str));
-        let asked = ask_in_host(server, &question, &arguments, caller);
+        let context = &self.pool.runtime().context;
+        let given_name = || caller.identity().info.get("name")?.decode().ok();
+        let shown = Question {
+            server: server.to_owned(),
+            tool: make_visible(&question.tool).into_owned(),
+            arguments: make_visible(arguments.map_or("{}", Raw::as_str)).into_owned(),
+            rule: question.rule.clone(),
+            host: context.host.clone().or_else(given_name).unwrap_or_default(),
+            project: context.project.display().to_string(),
+        };
+        let asked = async {
+            match ask_in_app(&context.home, &shown).await {
+                Some(choice) => Ok(choice),
+                None => ask_in_host(&shown, caller).await,
+            }
+        };
         let why = match tokio::time::timeout(PATIENCE, asked).await.unwrap_or(Err(NO_ANSWER)) {
             Ok(Choice::Once) => return Ok(()),
             Ok(Choice::Session) => {
@@ -68,12 +75,13 @@ impl Relay {
 
 const NO_ANSWER: &str = "no answer came";
 
-async fn ask_in_host(
-    server: &str,
-    question: &Waiver,
-    arguments: &str,
-    caller: &Arc<dyn Client>,
-) -> Result<Choice, &'static str> {
+/// `None` if there is no app, or it goes away. Dropping the future withdraws the question.
+async fn ask_in_app(home: &Home, question: &Question) -> Option<Choice> {
+    let hub = usher_link::connect(home, Role::Command, Arc::new(Deaf)).await.ok()?;
+    hub.peer.request("askUser", &Object::new().with("question", Raw::of(question)).to_raw()).await.ok()?
+}
+
+async fn ask_in_host(question: &Question, caller: &Arc<dyn Client>) -> Result<Choice, &'static str> {
     // An empty capability means forms; one that names modes must name forms.
     let modes = caller.identity().capabilities.get("elicitation").and_then(|modes| modes.object());
     if !modes.is_some_and(|modes| modes.get("form").is_some() || modes.get("url").is_none()) {
@@ -81,7 +89,7 @@ async fn ask_in_host(
             "there is no way to ask here. The user can open the Usher app, which asks for every host",
         );
     }
-    let Waiver { tool, rule, .. } = question;
+    let Question { server, tool, arguments, rule, .. } = question;
     let choice = json!({
         "type": "string",
         "title": "Allow",
@@ -90,7 +98,7 @@ async fn ask_in_host(
         "default": "once",
     });
     let form = json!({
-        "message": format!("Allow {server}/{} with these arguments? (rule `{rule}`)\n{arguments}", make_visible(tool)),
+        "message": format!("Allow {server}/{tool} with these arguments? (rule `{rule}`)\n{arguments}"),
         "requestedSchema": {"type": "object", "properties": {"allow": choice}},
     });
     let answer = Arc::clone(caller).ask(server, "elicitation/create".to_owned(), Some(form.into())).await;

@@ -41,6 +41,11 @@ impl Redactor {
         known.insert(utf8_percent_encode(value, URL_RESERVED).to_string());
     }
 
+    /// For handing on to a process that will log the same servers' output.
+    pub fn values(&self) -> Vec<String> {
+        self.0.read().iter().cloned().collect()
+    }
+
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut spans = Vec::new();
         for value in self.0.read().iter() {

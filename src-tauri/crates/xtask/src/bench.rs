@@ -8,6 +8,7 @@ pub mod ledger;
 mod remote;
 mod search;
 mod skills;
+mod sharing;
 
 use std::time::{Duration, Instant};
 
@@ -22,6 +23,7 @@ type Benchmark = fn() -> Result<()>;
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("launch", launch::run), //
     ("calls", calls::run),
+    ("sharing", sharing::run),
     ("import", import::run),
     ("remote", remote::run),
     ("skills", skills::run),

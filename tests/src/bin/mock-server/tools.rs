@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::Server;
 
-const TOOLS: [(&str, &str); 21] = [
+const TOOLS: [(&str, &str); 22] = [
     ("echo", "Repeat the text."),
     ("whoami", "Report the process id, folder, arguments, environment and client."),
     ("mirror", "Give back the request exactly as it arrived."),
@@ -16,6 +16,7 @@ const TOOLS: [(&str, &str); 21] = [
     ("lines", "Print n numbered lines."),
     ("count", "Add one to a counter kept in this process."),
     ("wait", "Report progress every n milliseconds until the file named by the text exists."),
+    ("stamp", "Record the text, send it as progress, and give it back after n milliseconds."),
     ("stall", "Never answer."),
     ("crash", "Write the text to stderr and exit."),
     ("fail", "Fail with the text, after writing to stderr if n is given."),
@@ -82,6 +83,7 @@ pub fn call(server: &'static Server, request: Value, line: &str) {
             text(state.counter.to_string())
         }
         "wait" => return drop(std::thread::spawn(move || wait(server, &request))),
+        "stamp" => return drop(std::thread::spawn(move || stamp(server, &request))),
         "ask" => return drop(std::thread::spawn(move || ask(server, &request))),
         "stall" => return,
         "crash" => {
@@ -168,6 +170,20 @@ fn wait(server: &Server, request: &Value) {
         std::thread::sleep(Duration::from_millis(pause.unwrap_or(20)));
     }
     server.answer(request, text(format!("waited in {}", std::process::id())));
+}
+
+fn stamp(server: &Server, request: &Value) {
+    let (arguments, token) = (&request["params"]["arguments"], &request["params"]["_meta"]["progressToken"]);
+    let label = arguments["text"].as_str().unwrap();
+    server.record(&format!("stamped-{label}"));
+    std::thread::sleep(Duration::from_millis(arguments["n"].as_u64().unwrap_or(0)));
+    if !token.is_null() {
+        server.notify(
+            "notifications/progress",
+            json!({"progressToken": token, "progress": 1, "message": label}),
+        );
+    }
+    server.answer(request, text(label));
 }
 
 fn ask(server: &Server, request: &Value) {

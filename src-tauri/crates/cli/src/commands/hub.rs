@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,10 +24,20 @@ pub struct Hub {
     /// Exit when nobody uses it
     #[arg(long)]
     on_demand: bool,
+    /// Start it in the background, and exit
+    #[arg(long, requires = "on_demand")]
+    detach: bool,
 }
 
 impl Hub {
     pub async fn run(self, runtime: &Arc<Runtime>) -> Result<ExitCode> {
+        if self.detach {
+            usher_link::start(&runtime.context.home, &std::env::current_exe()?, false)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        // Out of the starter's session, so that its terminal's hang-up does not reach the hub.
+        #[cfg(unix)]
+        let _ = self.on_demand.then(rustix::process::setsid);
         let stop = signals::stop_requested()?;
         let Some(listener) = Listener::bind(&runtime.context.home)? else {
             say("A hub is already running.");
@@ -99,7 +109,7 @@ fn print(Picture { status, memory }: &Picture) {
 }
 
 fn megabytes(sizes: &BTreeMap<u32, u64>, pids: impl IntoIterator<Item = u32>) -> String {
-    match pids.into_iter().filter_map(|pid| sizes.get(&pid)).sum::<u64>() {
+    match BTreeSet::from_iter(pids).iter().filter_map(|pid| sizes.get(pid)).sum::<u64>() {
         0 => String::new(),
         bytes => format!("{} MB", bytes.div_ceil(1 << 20)),
     }

@@ -3,6 +3,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::Args;
 use usher_catalog::same_name;
+use usher_control::changes::{self, ChangedServer, ToolChange};
 use usher_control::held::{self, Held};
 use usher_downstream::Runtime;
 
@@ -24,17 +25,23 @@ impl Review {
     pub fn run(self, runtime: &Runtime) -> Result<ExitCode> {
         let context = &runtime.context;
         let mut waiting = held::list(context)?;
-        let is_held = |name: &&String| waiting.iter().any(|held| same_name(&held.server.name, name));
+        let mut changed = changes::list(&context.home);
+        let is_held = |name: &&String| {
+            let names =
+                waiting.iter().map(|held| &held.server.name).chain(changed.iter().map(|server| &server.name));
+            names.into_iter().any(|waiting| same_name(waiting, name))
+        };
         if let Some(name) = self.names.iter().find(|name| !is_held(name)) {
             bail!("no server named \"{name}\" is waiting. `usher review --dry-run` shows those that are.");
         }
-        waiting.retain(|held| {
-            self.names.is_empty() || self.names.iter().any(|name| same_name(&held.server.name, name))
-        });
+        let is_chosen =
+            |server: &str| self.names.is_empty() || self.names.iter().any(|name| same_name(server, name));
+        waiting.retain(|held| is_chosen(&held.server.name));
+        changed.retain(|server| is_chosen(&server.name));
         if self.json {
-            terminal::json(&waiting)?;
-        } else if waiting.is_empty() {
-            say("Nothing is waiting for review in this project.");
+            terminal::json(&serde_json::json!({"held": waiting, "changed": changed}))?;
+        } else if waiting.is_empty() && changed.is_empty() {
+            say("Nothing is waiting for review.");
         }
         for held in &waiting {
             if !self.json {
@@ -51,7 +58,28 @@ impl Review {
                 }
             }
         }
+        for server in &changed {
+            if !self.json {
+                show_changes(server);
+            }
+            if (self.consent.yes || !self.json) && self.consent.given()? {
+                let shown: Vec<_> = server.changes.iter().map(|change| change.fingerprint.clone()).collect();
+                changes::accept(&context.home, &server.catalog, &server.name, &shown)?;
+                if !self.json {
+                    say(format!("Accepted the changes of {}.", server.name));
+                }
+            }
+        }
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn show_changes(ChangedServer { name, catalog, changes }: &ChangedServer) {
+    say(format!("{name}, of {catalog}, has changed what it tells the agent:"));
+    for ToolChange { tool, is_new, newly_read_only, diff, .. } in changes {
+        let subject = tool.as_ref().map_or("Its instructions".to_owned(), |tool| format!("The tool {tool}"));
+        let claim = if *newly_read_only { ", and now claims to be read-only" } else { "" };
+        say(format!("\n{subject} ({}{claim})\n{}", if *is_new { "new" } else { "changed" }, diff.trim_end()));
     }
 }
 

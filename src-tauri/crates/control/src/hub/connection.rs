@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
+use usher_downstream::shared::{ATTACH, Seat};
 use usher_link::status::REPORT;
 use usher_link::{HELLO, Handler, Hello, PROTOCOL, Peer, RETIRE, Role, Stream};
 use usher_wire::{Outcome, Raw, code, error};
@@ -23,12 +24,19 @@ struct Connection {
     number: u64,
     /// Set by a handshake in our protocol.
     standing: Mutex<Option<(Role, Option<Use>)>>,
+    seat: Mutex<Option<Arc<Seat>>>,
 }
 
 pub(super) async fn serve(hub: Arc<Hub>, number: u64, stream: Stream) {
-    let connection = Arc::new(Connection { hub: Arc::clone(&hub), number, standing: Mutex::default() });
+    let connection = Arc::new(Connection {
+        hub: Arc::clone(&hub),
+        number,
+        standing: Mutex::default(),
+        seat: Mutex::default(),
+    });
     Peer::start(stream, connection).closed().await;
     hub.apps.lock().retain(|(app, _)| *app != number);
+    hub.app_left();
     if hub.live.lock().forget(number) {
         hub.changed(Topic::Live);
         tokio::time::sleep(LAST_WRITE_TIME).await;
@@ -39,6 +47,14 @@ pub(super) async fn serve(hub: Arc<Hub>, number: u64, stream: Stream) {
 impl Connection {
     fn role(&self) -> Option<Role> {
         self.standing.lock().as_ref().map(|(role, _)| *role)
+    }
+
+    fn seat(&self, from: &Peer, method: &str, params: &Raw) -> Result<Arc<Seat>, Raw> {
+        let mut seat = self.seat.lock();
+        if method == ATTACH {
+            *seat = Some(self.hub.shared.seat(&self.hub.runtime, from, params, self.hub.keep_alive())?);
+        }
+        seat.clone().ok_or_else(|| error(code::INVALID_REQUEST, format!("send `{ATTACH}` first")))
     }
 
     /// Any version is answered, so that the other end can tell which of the two is out of date.
@@ -60,6 +76,10 @@ impl Handler for Connection {
             _ if method == HELLO => ready(self.greet(from, &params)).boxed(),
             None => refuse(format!("send `{HELLO}` with protocol {PROTOCOL} first")),
             Some(Role::Relay) => refuse(format!("a relay cannot ask for {method}")),
+            Some(Role::Guest) => match self.seat(from, &method, &params) {
+                Ok(seat) => seat.request(method, params).boxed(),
+                Err(error) => ready(Err(error)).boxed(),
+            },
             Some(Role::App | Role::Command) => Box::pin(async move {
                 let outcome = operations::dispatch(Arc::clone(&self.hub), &method, params).await;
                 outcome.map_err(|Fault(why)| error(code::INTERNAL, self.hub.runtime.redactor.redact(&why)))

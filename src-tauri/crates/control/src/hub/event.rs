@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use ts_rs::TS;
+use usher_link::approval::Question;
 
 use crate::index::Indexed;
 
@@ -10,6 +11,8 @@ use crate::index::Indexed;
 pub enum Event {
     /// What was read about these topics is out of date.
     Changed { topics: Vec<Topic> },
+    /// A call has begun to wait for the user.
+    Asked { question: Question },
     /// One of the servers under test has finished.
     Tested { server: Indexed },
 }
@@ -22,4 +25,6 @@ pub enum Topic {
     /// Sessions, processes and failures.
     Live,
     Ledger,
+    /// The calls that wait for the user, and the standing answers.
+    Approvals,
 }

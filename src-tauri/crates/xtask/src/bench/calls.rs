@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use usher_tests::{Host, Sandbox, binary, mock};
+use usher_tests::{Host, Sandbox, binary, mock, mocks};
 
 use super::{median, report, report_time};
 
@@ -98,12 +98,31 @@ pub fn run() -> Result<()> {
     measure("Usher", sandbox.command(binary("usher")).arg("serve"), |tool, arguments| {
         Host::routed("mock", tool, arguments)
     });
+    let rule = |n: usize| match n % 3 {
+        0 => json!({"tool": format!("other_{n}_*"), "action": "deny"}),
+        1 => json!({"tool": format!("other_{n}"), "action": "ask", "unless": {"repo": "acme/*"}}),
+        _ => json!({"tool": "*", "action": "deny", "when": {"repo": format!("secret-{n}/*")}}),
+    };
+    for (name, fields) in [
+        ("1,000 rules", json!({"rules": Vec::from_iter((0..1000).map(rule))})),
+        ("shared", json!({"sharing": "machine"})),
+    ] {
+        sandbox.set_servers([mocks::with(
+            mock("mock", &[]),
+            mocks::with(fields, json!({"idleTimeoutSeconds": 2})),
+        )]);
+        measure(
+            &format!("Usher, {name}"),
+            sandbox.command(binary("usher")).arg("serve"),
+            |tool, arguments| Host::routed("mock", tool, arguments),
+        );
+    }
     Ok(())
 }
 
 fn measure(name: &str, command: &mut Command, params: fn(&str, Value) -> Value) {
     let mut peer = Peer::open(command);
-    let echo = params("echo", json!({"text": "x".repeat(1000)}));
+    let echo = params("echo", json!({"text": "x".repeat(1000), "repo": "acme/app"}));
     report_time(format!("{name}: a 1 KB call"), peer.time_call(10_000, &echo, 1000));
     for mib in [1, 10] {
         let picture = params("picture", json!({"n": mib << 20}));

@@ -1,0 +1,164 @@
+//! What a relay asks the hub to run. Sessions share a process only if they ask for exactly the same.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use usher_catalog::files::{self, Stored};
+use usher_catalog::switches::Switches;
+use usher_catalog::{Entry, Process, Sharing};
+use usher_wire::Raw;
+
+use crate::Runtime;
+
+/// Variables that only say which terminal, window or host session this is. A shared server belongs to
+/// none, and with them no two sessions would ever be alike. Any other variable may choose an account, so
+/// sessions that differ in one get a process each.
+const SESSION_NAMES: [&str; 22] = [
+    "_",
+    "COLORTERM",
+    "COLUMNS",
+    "DESKTOP_STARTUP_ID",
+    "GPG_TTY",
+    "INIT_CWD",
+    "INVOCATION_ID",
+    "JOURNAL_STREAM",
+    "LINES",
+    "OLDPWD",
+    "PWD",
+    "SECURITYSESSIONID",
+    "SHLVL",
+    "SSH_CLIENT",
+    "SSH_CONNECTION",
+    "SSH_TTY",
+    "STY",
+    "SYSTEMD_EXEC_PID",
+    "TERM",
+    "WINDOWID",
+    "XDG_ACTIVATION_TOKEN",
+    "XDG_SESSION_ID",
+];
+const SESSION_PREFIXES: [&str; 24] = [
+    "=",
+    "ALACRITTY_",
+    "ATUIN_",
+    "CLAUDE",
+    "CODEX_",
+    "COPILOT_",
+    "CURSOR_",
+    "GEMINI_CLI",
+    "GHOSTTY_",
+    "GIO_LAUNCHED_",
+    "GNOME_TERMINAL_",
+    "ITERM_",
+    "KITTY_",
+    "KONSOLE_",
+    "OPENCODE",
+    "STARSHIP_",
+    "TERM_",
+    "TMUX",
+    "VSCODE_",
+    "WEZTERM_",
+    "WT_",
+    "XPC_",
+    "ZELLIJ",
+    "__CF",
+];
+
+/// It holds secrets, so it has no `Debug`, and it crosses only the hub's private connection.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SharedLaunch {
+    pub identity: Identity,
+    /// The secrets among the arguments and variables, for the hub to keep out of its log.
+    pub secrets: Vec<String>,
+    pub connect_timeout_seconds: Option<f64>,
+    pub idle_timeout_seconds: Option<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Identity {
+    pub catalog: String,
+    pub name: String,
+    /// `None` when the whole machine shares it.
+    pub project: Option<PathBuf>,
+    pub command: String,
+    pub args: Vec<String>,
+    pub cwd: PathBuf,
+    pub env: BTreeMap<String, String>,
+    /// So that `usher reload` gives a new process.
+    reloads: u64,
+}
+
+impl SharedLaunch {
+    pub fn of(runtime: &Runtime, entry: &Entry, process: &Process) -> std::io::Result<Self> {
+        let (context, server) = (&runtime.context, &entry.server);
+        let is_inherited =
+            |name: &str, value: &str| !server.env.contains_key(name) && context.env.get(name) == Some(value);
+        let env = process
+            .env
+            .iter()
+            .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
+        let env: BTreeMap<_, _> =
+            env.filter(|(name, value)| !(is_session_detail(name) && is_inherited(name, value))).collect();
+        let project = files::canonical(&context.project);
+        let cwd = if server.working_directory.is_some() || depends_on_folder(process) {
+            files::canonical(&process.cwd)
+        } else if server.sharing == Sharing::Project {
+            project.clone()
+        } else {
+            // Not the home folder, which a server that serves its working folder would then expose.
+            let empty = context.home.path().join("shared");
+            files::create_private_dir(&empty)?;
+            empty
+        };
+        let texts = || process.args.iter().chain(env.values());
+        let secrets = runtime
+            .redactor
+            .values()
+            .into_iter()
+            .filter(|secret| texts().any(|text| text.contains(secret)))
+            .collect();
+        let identity = Identity {
+            catalog: entry.origin.id.clone(),
+            name: entry.name().to_owned(),
+            project: (server.sharing == Sharing::Project).then_some(project),
+            command: process.command.clone(),
+            args: process.args.clone(),
+            cwd,
+            env,
+            reloads: Switches::load(&context.home).map_or(0, |switches| switches.reloads),
+        };
+        let (connect_timeout_seconds, idle_timeout_seconds) =
+            (server.connect_timeout_seconds, server.idle_timeout_seconds);
+        Ok(Self { identity, secrets, connect_timeout_seconds, idle_timeout_seconds })
+    }
+}
+
+impl Identity {
+    pub fn key(&self) -> String {
+        files::digest(Raw::of(self).as_str())
+    }
+
+    /// The same for every launch of one catalog entry in one project.
+    pub fn family(&self) -> String {
+        files::digest(Raw::of(&(&self.catalog, self.name.to_lowercase(), &self.project)).as_str())
+    }
+}
+
+fn is_session_detail(name: &str) -> bool {
+    let is_listed =
+        SESSION_NAMES.contains(&name) || SESSION_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    is_listed && !name.ends_with("_API_KEY")
+}
+
+/// Whether the launch names something by a relative path, which means something else in another folder.
+fn depends_on_folder(Process { command, args, cwd, .. }: &Process) -> bool {
+    let is_relative_path = |word: &str| {
+        !word.is_empty()
+            && Path::new(word).is_relative()
+            && (word.starts_with('.') || cwd.join(word).exists())
+    };
+    let values = args.iter().map(|arg| arg.split_once('=').map_or(arg.as_str(), |(_, value)| value));
+    (Path::new(command).components().count() > 1 && is_relative_path(command))
+        || values.into_iter().any(is_relative_path)
+}
