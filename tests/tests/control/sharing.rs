@@ -85,10 +85,11 @@ fn it_stops_when_idle_and_after_indexing_and_on_reload() {
     eventually("a new one answers", || pid_of(&mut host, "mock") != before);
     eventually("the old one stops", || !is_alive(before));
 
-    let sandbox = shared(&[], json!({"idleTimeoutSeconds": 0.5}));
+    let sandbox = shared(&[], json!({"idleTimeoutSeconds": 3}));
     let mut host = sandbox.serve();
     let slow = host.send("tools/call", Host::routed("mock", "wait", json!({"text": sandbox.path("go")})));
-    std::thread::sleep(std::time::Duration::from_millis(1500));
+    eventually("the call arrives", || !sandbox.events("mock", "wait").is_empty());
+    std::thread::sleep(std::time::Duration::from_secs(4));
     sandbox.write("go", "");
     assert!(!is_error(&host.wait(slow)), "a call in flight is use");
     eventually("it stops", || !is_alive(sandbox.events("mock", "wait")[0]));

@@ -55,8 +55,9 @@ pub(super) struct Table {
     pub last_token: u64,
     /// The seats whose requests were abandoned, and until when that matters.
     doubts: HashMap<u64, Instant>,
-    /// `None` until something other than listing is asked of it.
-    pub last_used: Option<Instant>,
+    pub last_asked: Instant,
+    /// Whether anything but listing has been asked of it.
+    pub was_used: bool,
     /// Whether a newer launch of the same entry has been asked for.
     is_replaced: bool,
     pub has_ended: bool,
@@ -178,7 +179,8 @@ impl Instance {
             last_seat: 0,
             last_token: 0,
             doubts: HashMap::new(),
-            last_used: None,
+            last_asked: Instant::now(),
+            was_used: false,
             is_replaced: false,
             has_ended: false,
         };
@@ -255,6 +257,7 @@ impl Instance {
             timeout(HANDOVER, futures_util::future::join_all(replaced.iter().map(|gone| gone.cancelled())))
                 .await;
         let started = server.wake(&(Arc::clone(self) as Arc<dyn Client>)).await.map(Arc::new);
+        self.table.lock().last_asked = Instant::now();
         self.started.send_replace(Some(started.clone()));
         let awake = match started {
             Ok(awake) => awake,
@@ -280,15 +283,14 @@ impl Instance {
 
     /// Completes when the process should stop for want of use, and closes the table in the same step.
     async fn idle(&self) {
-        let began = Instant::now();
         loop {
             let next_look = {
                 let mut table = self.table.lock();
                 let is_wanted =
                     table.is_working() || table.seats.values().any(|place| !place.subscriptions.is_empty());
-                let is_deserted = table.seats.is_empty() && (table.last_used.is_none() || table.is_replaced);
+                let is_deserted = table.seats.is_empty() && (!table.was_used || table.is_replaced);
                 let is_starting = self.started.borrow().is_none();
-                let due = table.last_used.unwrap_or(began) + self.idle_timeout;
+                let due = table.last_asked + self.idle_timeout;
                 if is_deserted || (!is_wanted && !is_starting && due <= Instant::now()) {
                     table.has_ended = true;
                     return;

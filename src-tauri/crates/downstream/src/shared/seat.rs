@@ -40,7 +40,7 @@ struct InFlight<'a> {
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
         let mut table = self.seat.instance.table.lock();
-        table.last_used = Some(Instant::now());
+        (table.last_asked, table.was_used) = (Instant::now(), true);
         table.seats.get_mut(&self.seat.number).into_iter().for_each(|place| place.requests -= 1);
         if !self.is_answered {
             table.abandon(self.seat.number);
@@ -65,6 +65,7 @@ impl Seat {
     /// Answers one request of the session's relay. Dropping the future cancels it at the server.
     pub async fn request(self: Arc<Self>, method: String, params: Raw) -> Outcome {
         let awake = self.instance.awake().await?;
+        self.instance.table.lock().last_asked = Instant::now();
         let params = params.object().unwrap_or_default();
         let outcome = match method.as_str() {
             ATTACH => return Ok(Raw::of(&awake.process_id())),
