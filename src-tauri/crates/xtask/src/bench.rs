@@ -7,8 +7,8 @@ mod launch;
 pub mod ledger;
 mod remote;
 mod search;
-mod skills;
 mod sharing;
+mod skills;
 
 use std::time::{Duration, Instant};
 
