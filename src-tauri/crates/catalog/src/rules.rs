@@ -86,13 +86,19 @@ impl Rule {
 }
 
 /// A server's rules, with the overrides that apply to one session.
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Rules {
     /// Those that deny come first.
     rules: Vec<Rule>,
     pins: Vec<WildMatch>,
     /// For each tool that has been called, the rules that can cover it, so that a call looks at no others.
     by_tool: Arc<Mutex<HashMap<String, Arc<[usize]>>>>,
+}
+
+impl std::fmt::Debug for Rules {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Rules").field("rules", &self.rules).field("pins", &self.pins).finish_non_exhaustive()
+    }
 }
 
 impl PartialEq for Rules {

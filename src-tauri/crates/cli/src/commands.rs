@@ -39,7 +39,7 @@ pub enum Command {
     Restore(hosts::Restore),
     /// Show the hosts on this machine and their state
     Hosts(hosts::Hosts),
-    /// Accept the servers that are new or changed in a project's or a team's catalog
+    /// Accept changed tools, and the new or changed servers of a project or a team
     Review(review::Review),
     /// Start each enabled server once and cache what it offers
     Index(index::Index),
