@@ -4,8 +4,15 @@ use std::path::Path;
 use tauri_build::{AppManifest, Attributes};
 
 /// Each needs its line in `capabilities/window.json` too.
-const COMMANDS: &[&str] =
-    &["call", "cancel", "subscribe", "choose_folder", "starts_at_login", "set_starts_at_login"];
+const COMMANDS: &[&str] = &[
+    "call",
+    "cancel",
+    "subscribe",
+    "close_window",
+    "choose_folder",
+    "starts_at_login",
+    "set_starts_at_login",
+];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     // So that the workspace can be checked and tested without Node.js.

@@ -48,6 +48,11 @@ pub fn subscribe(hub: State<'_, Arc<Hub>>, events: Channel) {
 }
 
 #[tauri::command]
+pub async fn close_window(window: Window) {
+    let _ = window.close();
+}
+
+#[tauri::command]
 pub async fn choose_folder(window: Window) -> Option<PathBuf> {
     let (sender, chosen) = oneshot::channel();
     let dialog = window.dialog().file().set_parent(&window).set_title("Choose a project folder");

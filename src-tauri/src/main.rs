@@ -43,6 +43,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             commands::call,
             commands::cancel,
             commands::subscribe,
+            commands::close_window,
             commands::choose_folder,
             commands::starts_at_login,
             commands::set_starts_at_login,

@@ -2,6 +2,8 @@
 //! `mock-server` binary. `cargo xtask test` builds the binaries that they drive.
 
 mod credentials;
+#[cfg(target_os = "linux")]
+pub mod desktop;
 mod host;
 pub mod http;
 #[cfg(target_os = "linux")]

@@ -7,25 +7,258 @@ export interface Operations {
   setPaused: (params: { name?: string | null; paused: boolean }) => null;
   /** Gives the faults that the relays will find. */
   reload: () => Array<string>;
-  /** Starts each named server once, or all of them, with a `tested` event for each. */
-  testServers: (params: { names: Array<string> }) => Array<Indexed>;
+  /** For relays: waits for the user's answer. Gives nothing if no app is there to ask. */
+  askUser: (params: { question: Question }) => Choice | null;
+  approvals: () => Array<Approval>;
+  /** Says whether the call was still waiting. */
+  answerApproval: (params: { id: string; choice: Choice }) => boolean;
+  waivers: () => Array<Allowed>;
+  revokeWaivers: (params: { server: string; tool: string }) => number;
+  toolChanges: () => Array<ChangedServer>;
+  acceptChanges: (params: { catalog: string; server: string; fingerprints: Array<string> }) => null;
+  servers: () => Array<ServerInfo>;
+  tools: (params: { name: string }) => Array<ToolInfo>;
+  /** Of the servers that this host sees in this project. */
+  costs: (params: { host?: string | null; project?: string | null }) => Profile;
+  /** Starts each server once, and stops it. */
+  testServers: (params: { names: Array<string> }) => Array<TestResult>;
+  /** `arguments` is JSON text. */
+  tryTool: (params: { name: string; tool: string; arguments: string }) => Answer;
+  search: (params: { query: string; host?: string | null }) => Answer;
+  /** Opens the browser, with a `signInPage` event, and waits for its return. */
+  signIn: (params: { name: string }) => SignedIn;
+  signOut: (params: { name: string }) => boolean;
+  serverForm: (params: { name: string }) => ServerForm;
+  saveServer: (params: { replacing?: string | null; form: ServerForm }) => null;
+  readPasted: (params: { text: string }) => Array<Pasted>;
+  addPasted: (params: { text: string; names: Array<string> }) => null;
+  setEnabled: (params: { name: string; enabled: boolean }) => null;
+  setHosts: (params: { name: string; hosts?: Array<string> | null }) => null;
+  setToolShown: (params: { name: string; tool: string; shown: boolean }) => null;
+  removeServer: (params: { name: string }) => null;
+  undoRemoval: (params: { name: string }) => null;
+  /** In the system's editor. */
+  openCatalog: () => null;
+  hosts: (params: { project?: string | null }) => Array<HostStatus>;
+  planImport: (params: { project?: string | null; request: ImportRequest }) => Plan;
+  /** Starts each server that would move, with `trial` events. It changes no file. */
+  verifyImport: (params: { project?: string | null; request: ImportRequest; preview: Plan }) => Findings;
+  signInToImport: (params: { project?: string | null; request: ImportRequest; preview: Plan; id: string; findings: Findings }) => Findings;
+  applyImport: (params: { project?: string | null; request: ImportRequest; preview: Plan; findings: Findings }) => Plan;
+  planRestore: (params: { project?: string | null; request: RestoreRequest }) => Plan;
+  applyRestore: (params: { project?: string | null; request: RestoreRequest; preview: Plan }) => Plan;
+  held: (params: { project?: string | null }) => Array<HeldServer>;
+  acceptHeld: (params: { project?: string | null; catalog: string; name: string; digest: string }) => null;
+  secrets: () => Secrets;
+  setSecret: (params: { name: string; value: string }) => StoredSecret;
+  /** Gives the servers that still name it. */
+  removeSecret: (params: { name: string }) => Array<string>;
+  summary: (params: { days: number }) => Summary;
+  activity: (params: { filter: ActivityFilter }) => Array<Activity>;
+  about: () => About;
+  /** With `download` events. */
+  fetchModel: () => null;
+  /** Starts each server once. */
+  diagnose: () => Diagnosis;
 }
 
-export type Event = { "kind": "changed", topics: Array<Topic>, } | { "kind": "tested", server: Indexed, };
+export type About = { version: string, catalog: string, model: ModelStatus, };
 
-export type Indexed = { name: string, tools: number, prompts: number, resources: number,
+export type Activity = { id: number, ended: number, session: number, host: string, kind: EventKind, outcome: EventOutcome, server: string | null, tool: string | null, durationMs: number, requestBytes: number, responseBytes: number,
 /**
- * Why it could not be indexed. Completes "Server X …".
+ * Of Usher's own text in the answer.
  */
-problem: string | null,
+tokens: number, };
+
+export type ActivityFilter = { host: string | null, server: string | null, kind: EventKind | null,
 /**
- * Whether it was left alone on purpose, being paused or held.
+ * Only errors, failures and refusals.
  */
-skipped: boolean,
+problems: boolean,
 /**
- * Tools that direct mode cannot list, each with the reason.
+ * Only records with a lower id: the next page.
  */
-unlistedTools: Array<string>, };
+before: number | null,
+/**
+ * Only records with a higher id: what is new.
+ */
+after: number | null, limit: number | null, };
+
+/**
+ * A tool that the user has allowed for good, and the rule that would otherwise ask.
+ */
+export type Allowed = { server: string, tool: string, rule: string, };
+
+/**
+ * What the agent would get.
+ */
+export type Answer = { text: string, isError: boolean,
+/**
+ * Whether `text` is only the start.
+ */
+isCut: boolean, tokens: number, milliseconds: number, };
+
+export type Approval = {
+/**
+ * Holds the hub's process id too, so that an answer meant for an earlier hub approves nothing.
+ */
+id: string, question: Question, };
+
+/**
+ * Where secrets are kept.
+ */
+export type Backend = "keyring" | "file";
+
+/**
+ * A server with changes to review.
+ */
+export type ChangedServer = { name: string,
+/**
+ * The catalog that defines it.
+ */
+catalog: string, changes: Array<ToolChange>, };
+
+export type Check = { verdict: Verdict, subject: string, finding: string, };
+
+export type Choice = "once" | "session" | "always" | "deny";
+
+export type Diagnosis = { checks: Array<Check>,
+/**
+ * The log's last warnings and errors.
+ */
+log: Array<string>, };
+
+export type DiffKind = "heading" | "removed" | "added";
+
+export type DiffLine = { kind: DiffKind, text: string, };
+
+export type Event = { "kind": "changed", topics: Array<Topic>, } | { "kind": "asked", question: Question, } | { "kind": "trial", progress: Progress, } | { "kind": "signInPage", page: string, } | { "kind": "download", percent: number, };
+
+/**
+ * The numbers are stored.
+ */
+export type EventKind = "call" | "search" | "browse" | "list" | "skill";
+
+/**
+ * The numbers are stored.
+ */
+export type EventOutcome = "ok" | "error" | "failed" | "refused" | "cancelled" | "empty";
+
+export type Fate = { "action": "moves" } & Move | { "action": "stays" } & Reason | { "action": "returns" };
+
+export type FileAction = "create" | "edit" | "revert" | "delete";
+
+export type FileChange = { path: string, host: string, action: FileAction, diff: Array<DiffLine>, };
+
+export type FileProblem = { path: string, message: string, };
+
+/**
+ * What starting the servers showed, by [`crate::ServerChange::id`].
+ */
+export type Findings = { heldBack: { [key in string]: Reason }, summaries: { [key in string]: string }, };
+
+export type Group = {
+/**
+ * A day as `YYYY-MM-DD`, or a host. Months over 90 days old are under their first day.
+ */
+name: string, sessions: number,
+/**
+ * The sessions whose host would have deferred tools by itself, and is compared with that.
+ */
+deferringSessions: number,
+/**
+ * What the hosts would have carried without Usher.
+ */
+baseline: number,
+/**
+ * Usher's own tools and instructions.
+ */
+resting: number,
+/**
+ * Usher's answers to the agent.
+ */
+discovery: number,
+/**
+ * `baseline - resting - discovery`; negative where Usher costs more.
+ */
+freed: number,
+/**
+ * `freed / sessions`.
+ */
+freedPerRequest: number, searches: number, calls: number,
+/**
+ * Calls that a server answered with an error, or did not answer.
+ */
+errors: number, };
+
+export type HeldServer = { name: string, catalog: string,
+/**
+ * The whole entry as JSON, with credentials masked.
+ */
+definition: string,
+/**
+ * Accepting names this, so that only the launch that was shown is let through.
+ */
+digest: string, isChanged: boolean, };
+
+/**
+ * A host whose files change.
+ */
+export type HostChange = { id: string, name: string,
+/**
+ * Of no meaning in a restore.
+ */
+mode: Mode,
+/**
+ * False where the host already loads tools on demand, so no saving is to be promised.
+ */
+savesTokens: boolean,
+/**
+ * It is running with the old settings. Known only once the change is made.
+ */
+needsRestart: boolean, };
+
+export type HostFile = { path: string, project: string | null, hasRelay: boolean,
+/**
+ * Servers that an import would move, such as those added since the last one.
+ */
+importable: Array<string>, staying: Array<[string, Reason]>, };
+
+export type HostStatus = { id: string, name: string, installed: boolean, running: boolean,
+/**
+ * It launches the relay, in this mode.
+ */
+connected: Mode | null,
+/**
+ * There is an import or a connection to undo.
+ */
+canRestore: boolean, files: Array<HostFile>, problems: Array<FileProblem>, };
+
+export type ImportRequest = {
+/**
+ * Ids or names. Every host when empty.
+ */
+hosts: Array<string>,
+/**
+ * Only add the relay, and leave every server where it is.
+ */
+connectOnly: boolean,
+/**
+ * Offer the servers to every host, and give the relay to each chosen host that is installed.
+ */
+allHosts: boolean,
+/**
+ * Turn `mcp-remote` wrappers into remote servers.
+ */
+nativeRemotes: boolean,
+/**
+ * Each host's present or default mode when absent.
+ */
+mode: Mode | null,
+/**
+ * Entries to leave in their host, by id or name.
+ */
+leave: Array<string>, };
 
 /**
  * Resident bytes, by process id.
@@ -41,6 +274,216 @@ relays: { [key in number]: number },
 servers: { [key in number]: number }, hub: number, };
 
 /**
+ * How the relay shows tools to a host.
+ */
+export type Mode = "meta" | "direct";
+
+export type ModelStatus = { name: string, folder: string,
+/**
+ * The size of the download.
+ */
+bytes: number,
+/**
+ * Whether the files are there. [`check`] says whether they are sound.
+ */
+installed: boolean, };
+
+export type Move = {
+/**
+ * Its name in the catalog.
+ */
+name: string,
+/**
+ * The catalog has, or is getting, the same definition from elsewhere.
+ */
+merges: boolean,
+/**
+ * The command line or address, with placeholders.
+ */
+launch: string,
+/**
+ * The names of its secrets in the secret store.
+ */
+secrets: Array<string>, enabled: boolean, only: Array<string>, deny: Array<string>, ask: Array<string>,
+/**
+ * Projects in which its switch or rules differ.
+ */
+differsIn: Array<string>,
+/**
+ * It is an `mcp-remote` wrapper that `nativeRemotes` would turn into a remote server.
+ */
+canBeNative: boolean, };
+
+export type Pasted = { name: string,
+/**
+ * The command line or address, with credentials masked.
+ */
+launch: string,
+/**
+ * How many credentials would go to the secret store.
+ */
+secrets: number,
+/**
+ * Why it cannot be added.
+ */
+problem: string | null, };
+
+export type Plan = { catalog: string, hosts: Array<HostChange>, servers: Array<ServerChange>, files: Array<FileChange>,
+/**
+ * Files that are left alone. The rest goes on.
+ */
+problems: Array<FileProblem>, notes: Array<string>,
+/**
+ * A digest of each file that was read, so that applying can tell which have changed.
+ */
+read: { [key in string]: string }, };
+
+/**
+ * Tokens that each request carries.
+ */
+export type Profile = {
+/**
+ * Most tokens first.
+ */
+servers: Array<ServerCost>,
+/**
+ * Without Usher, every server loaded.
+ */
+baseline: number,
+/**
+ * Without Usher, in a host that lists only tools' names until one is used.
+ */
+baselineToolNames: number,
+/**
+ * Without Usher, in a host that lists only servers' names until a tool is used.
+ */
+baselineServerNames: number,
+/**
+ * Usher's own tools and instructions, which is also the best case: no tool is needed.
+ */
+resting: number,
+/**
+ * After one search that finds a tool of median size.
+ */
+oneSearch: number,
+/**
+ * After listing every server, browsing each, and reading every signature.
+ */
+worstCase: number,
+/**
+ * Whether Usher is ahead: over the trace if there is one, or else after one search.
+ */
+favorable: boolean, };
+
+export type Progress = {
+/**
+ * The server's name in the catalog.
+ */
+name: string,
+/**
+ * The entries of the plan that it stands for.
+ */
+ids: Array<string>,
+/**
+ * How many servers are being tried in all.
+ */
+total: number, state: TrialState, };
+
+export type Question = { server: string, tool: string,
+/**
+ * The JSON that will be sent, with invisible characters spelled out.
+ */
+arguments: string,
+/**
+ * The rule that asks.
+ */
+rule: string, host: string, project: string, };
+
+/**
+ * Why an entry stays in its host.
+ */
+export type Reason = { kind: ReasonKind,
+/**
+ * Completes "It stays because …".
+ */
+reason: string, };
+
+export type ReasonKind = "unsupported" | "notApproved" | "rules" | "tracked" | "file" | "needsLogin" | "failed" | "chosen";
+
+export type RestoreRequest = {
+/**
+ * Ids or names. Every host when empty.
+ */
+hosts: Array<string>,
+/**
+ * Also undo `usher init` in projects other than this one.
+ */
+allProjects: boolean, };
+
+/**
+ * Tokens summed over sessions. Divided by `sessions`, each is what one request carries at the end
+ * of an average session.
+ */
+export type Savings = { sessions: number,
+/**
+ * The sessions whose host would have deferred tools by itself, and is compared with that.
+ */
+deferringSessions: number,
+/**
+ * What the hosts would have carried without Usher.
+ */
+baseline: number,
+/**
+ * Usher's own tools and instructions.
+ */
+resting: number,
+/**
+ * Usher's answers to the agent.
+ */
+discovery: number,
+/**
+ * `baseline - resting - discovery`; negative where Usher costs more.
+ */
+freed: number,
+/**
+ * `freed / sessions`.
+ */
+freedPerRequest: number, searches: number, calls: number,
+/**
+ * Calls that a server answered with an error, or did not answer.
+ */
+errors: number, };
+
+export type SecretUse = { name: string,
+/**
+ * The servers that name it.
+ */
+usedBy: Array<string>, };
+
+export type Secrets = { store: Backend,
+/**
+ * Where the file store is, or would be.
+ */
+file: string, stored: Array<SecretUse>,
+/**
+ * Named by a server, but not set.
+ */
+missing: Array<SecretUse>, };
+
+/**
+ * One entry of one host's file.
+ */
+export type ServerChange = {
+/**
+ * The same from one plan to the next.
+ */
+id: string,
+/**
+ * What the host calls it.
+ */
+name: string, host: string, file: string, project: string | null, outcome: Fate, notes: Array<string>, };
+
+/**
  * A server as one session runs it.
  */
 export type ServerCopy = {
@@ -49,11 +492,93 @@ export type ServerCopy = {
  */
 pid: number | null, host: string, project: string, };
 
+export type ServerCost = { name: string, tools: number,
+/**
+ * Its definitions and instructions, all loaded.
+ */
+tokens: number,
+/**
+ * The same, with all that it lists beyond what a model is sent.
+ */
+tokensAsListed: number,
+/**
+ * What Usher would show if the agent read everything about it.
+ */
+tokensThroughUsher: number, };
+
+/**
+ * The fields that the app's form shows. The entry's other fields stay as they are.
+ */
+export type ServerForm = { name: string, summary: string, instructions: string, command: string, args: Array<string>, workingDirectory: string, env: Array<[string, string]>, url: string, headers: Array<[string, string]>, only: Array<string>, deny: Array<string>, ask: Array<string>, };
+
+export type ServerInfo = { name: string, summary: string,
+/**
+ * The command line or address, with credentials masked.
+ */
+launch: string, isRemote: boolean,
+/**
+ * False for a team's server.
+ */
+isEditable: boolean,
+/**
+ * `None` until it has been started once.
+ */
+tools: number | null,
+/**
+ * `None` is every host.
+ */
+hosts: Array<string> | null,
+/**
+ * `None` is every project.
+ */
+projects: Array<string> | null, secrets: Array<string>, };
+
 export type ServerStatus = { name: string, state: State,
 /**
  * Completes "Server X …".
  */
 problem: string | null, callsRunning: number, copies: Array<ServerCopy>, };
+
+/**
+ * A server's part. Usher's resting cost belongs to no server, so the parts exceed the total by it.
+ */
+export type ServerUse = { name: string, tools: number,
+/**
+ * Its definitions and instructions, fully loaded, when last seen.
+ */
+tokens: number,
+/**
+ * From 0 to 1; `None` without calls.
+ */
+errorRate: number | null, medianMs: number | null, p95Ms: number | null, lastCall: number | null, sessions: number,
+/**
+ * The sessions whose host would have deferred tools by itself, and is compared with that.
+ */
+deferringSessions: number,
+/**
+ * What the hosts would have carried without Usher.
+ */
+baseline: number,
+/**
+ * Usher's own tools and instructions.
+ */
+resting: number,
+/**
+ * Usher's answers to the agent.
+ */
+discovery: number,
+/**
+ * `baseline - resting - discovery`; negative where Usher costs more.
+ */
+freed: number,
+/**
+ * `freed / sessions`.
+ */
+freedPerRequest: number, searches: number, calls: number,
+/**
+ * Calls that a server answered with an error, or did not answer.
+ */
+errors: number, };
 
 /**
  * A running relay.
@@ -68,6 +593,20 @@ host: string, project: string,
  */
 catalogs: Array<string>, };
 
+export type SignedIn = { name: string, scopes: Array<string>,
+/**
+ * How many tools the server lists now, if it could be asked.
+ */
+tools: number | null,
+/**
+ * Why it could not be. Completes "Server X …".
+ */
+problem: string | null,
+/**
+ * To be shown: this system has no keyring.
+ */
+notice: string | null, };
+
 export type State = "asleep" | "starting" | "running" | "paused" | "off" | "failing";
 
 export type Status = {
@@ -80,10 +619,72 @@ servers: Array<ServerStatus>, sessions: Array<Session>,
  */
 problems: Array<string>, allPaused: boolean, today: Today, };
 
+export type StoredSecret = { backend: Backend,
+/**
+ * Whether servers that are running may hold an older value.
+ */
+replaced: boolean,
+/**
+ * To be shown: this system has no keyring.
+ */
+notice: string | null, };
+
+export type Summary = {
+/**
+ * The first day covered.
+ */
+since: string, total: Savings,
+/**
+ * Oldest first, without the days on which nothing happened.
+ */
+days: Array<Group>, hosts: Array<Group>,
+/**
+ * Most tokens first.
+ */
+servers: Array<ServerUse>,
+/**
+ * Offered in the range, and not called in it.
+ */
+neverUsed: Array<string>, };
+
+export type TestResult = { name: string, tools: number,
+/**
+ * Completes "Server X …".
+ */
+problem: string | null, };
+
 export type Today = { sessions: number, calls: number,
 /**
  * Net of Usher's own cost, so it can be negative.
  */
 freedPerRequest: number, };
 
-export type Topic = "catalog" | "live" | "ledger";
+export type ToolChange = {
+/**
+ * `None` for the server's instructions.
+ */
+tool: string | null, isNew: boolean, newlyReadOnly: boolean,
+/**
+ * A unified diff without its headers. Invisible characters are spelled out.
+ */
+diff: string,
+/**
+ * What [`accept`] takes.
+ */
+fingerprint: string, };
+
+export type ToolInfo = { name: string, description: string, readOnly: boolean, isShown: boolean,
+/**
+ * The first rule that hides it, or that can refuse or ask about a call.
+ */
+rule: string | null, tokens: number,
+/**
+ * Its JSON Schema, as the server wrote it.
+ */
+inputSchema: string, };
+
+export type Topic = "catalog" | "live" | "ledger" | "approvals" | "hosts" | "secrets";
+
+export type TrialState = { "kind": "starting" } | { "kind": "connected", tools: number, } | { "kind": "failed", reason: Reason, };
+
+export type Verdict = "ok" | "note" | "problem";

@@ -2,6 +2,7 @@
 
 mod agent;
 mod approvals;
+mod doctor;
 mod hosts;
 mod hub;
 mod index;
@@ -78,6 +79,8 @@ pub enum Command {
     Reload,
     /// Show what is running now
     Status(hub::Status),
+    /// Find what is wrong, and say how to fix it
+    Doctor(doctor::Doctor),
     /// Run the embedded server, which the app starts by itself
     Hub(hub::Hub),
     /// Show what your servers cost with Usher and without it; writes nothing
@@ -120,6 +123,7 @@ impl Command {
             Self::Pause(target) => target.set_paused(&runtime.context, true),
             Self::Resume(target) => target.set_paused(&runtime.context, false),
             Self::Status(command) => command.run(&runtime.context).await,
+            Self::Doctor(command) => command.run(runtime).await,
             Self::Hub(command) => command.run(runtime).await,
             Self::Profile(command) => command.run(runtime).await,
             Self::Stats(command) => command.run(&runtime.context),

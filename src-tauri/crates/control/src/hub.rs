@@ -5,13 +5,17 @@ mod approvals;
 mod connection;
 mod event;
 mod fault;
+mod inventory;
 mod live;
 pub mod memory;
 mod operations;
+mod review;
 mod table;
+mod trial;
 #[cfg(test)]
 mod typescript;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,7 +30,10 @@ use usher_link::{Listener, Peer, Welcome};
 use self::approvals::Approvals;
 pub use self::event::Event;
 use self::event::Topic;
+use self::inventory::Costs;
 use self::live::Live;
+use crate::agent::Agent;
+use crate::editing::Removal;
 
 /// How long a hub that was started on demand waits for its first user, and after its last.
 const FIRST_USER_TIME: Duration = Duration::from_secs(20);
@@ -49,6 +56,11 @@ pub struct Hub {
     live: Mutex<Live>,
     approvals: Mutex<Approvals>,
     shared: SharedServers,
+    costs: Mutex<Option<Costs>>,
+    /// Kept between searches, with the host that it searches as.
+    searcher: Mutex<Option<(Option<String>, Arc<Agent>)>>,
+    /// By server name, for undoing.
+    removals: Mutex<HashMap<String, Removal>>,
     /// The connections that get events, by number.
     apps: Mutex<Vec<(u64, Peer)>>,
     /// How many [`Use`]s there are.
@@ -80,6 +92,9 @@ pub async fn serve(
         live: Mutex::default(),
         approvals: Mutex::default(),
         shared: SharedServers::default(),
+        costs: Mutex::default(),
+        searcher: Mutex::default(),
+        removals: Mutex::default(),
         apps: Mutex::default(),
         uses: watch::Sender::new(0),
         unannounced: Mutex::default(),
@@ -88,6 +103,11 @@ pub async fn serve(
     });
     let _watcher = hub.watch_files();
     let mut patience = Duration::ZERO;
+    let own = Arc::clone(runtime);
+    // The app starts a hub after each upgrade, which makes this the moment to upgrade the hosts' relay.
+    tokio::spawn(async move {
+        crate::hosts::update_relay(&own).await.inspect_err(|error| tracing::warn!("{error}"))
+    });
     tokio::select! {
         () = stop => {}
         () = hub.retired.notified() => patience = HANDOVER_TIME,
@@ -120,6 +140,9 @@ impl Hub {
 
     /// Tells the apps, shortly, to ask about `topic` again.
     fn changed(&self, topic: Topic) {
+        if topic == Topic::Catalog {
+            self.searcher.lock().take();
+        }
         let mut topics = self.unannounced.lock();
         if !topics.contains(&topic) {
             topics.push(topic);

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use serde::Serialize;
-use ts_rs::TS;
 use usher_catalog::{Catalog, Obstacle, same_name};
 use usher_downstream::{Client, Pool, Runtime, Server, Unattended};
 use usher_wire::protocol::Era;
 
-#[derive(Debug, Clone, Serialize, TS)]
+#[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Indexed {
     pub name: String,

@@ -3,11 +3,14 @@
 
 pub mod agent;
 pub mod changes;
+pub mod doctor;
+pub mod editing;
 pub mod held;
 pub mod hosts;
 pub mod hub;
 pub mod index;
 pub mod model;
+pub mod paste;
 pub mod policy;
 pub mod profile;
 pub mod secrets;

@@ -32,7 +32,7 @@ pub enum Error {
     Unusable(#[from] encoder::Error),
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ModelStatus {
     pub name: &'static str,

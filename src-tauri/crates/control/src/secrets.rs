@@ -20,23 +20,26 @@ pub enum Error {
     NoCatalog(std::path::PathBuf),
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
+#[ts(rename = "SecretUse")]
 pub struct Listed {
     pub name: String,
     /// The servers that name it.
     pub used_by: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ts_rs::TS)]
+#[ts(rename = "SecretListing")]
 pub struct Listing {
     pub stored: Vec<Listed>,
     /// Named by a server, but not set.
     pub missing: Vec<Listed>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
+#[ts(rename = "StoredSecret")]
 pub struct Stored {
     pub backend: Backend,
     /// Whether servers that are running may hold an older value.

@@ -24,7 +24,7 @@ pub enum Error {
     Abandoned,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct SignedIn {
     pub name: String,

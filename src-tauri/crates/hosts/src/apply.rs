@@ -23,7 +23,8 @@ const STALE_LOCK: Duration = Duration::from_secs(10);
 const LOCK_PATIENCE: Duration = Duration::from_secs(12);
 
 /// What starting the servers showed, by [`crate::ServerChange::id`].
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize, ts_rs::TS)]
+#[serde(rename_all = "camelCase")]
 pub struct Findings {
     pub held_back: BTreeMap<String, Reason>,
     pub summaries: BTreeMap<String, String>,

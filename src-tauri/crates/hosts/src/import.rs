@@ -25,7 +25,7 @@ use crate::{
 /// Settings of Usher's own that a relay needs too, whatever its host strips.
 const OWN_VARIABLES: [&str; 3] = ["USHER_HOME", "USHER_SECRETS", "USHER_MODEL_DIR"];
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ImportRequest {
     /// Ids or names. Every host when empty.

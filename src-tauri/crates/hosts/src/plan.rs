@@ -9,7 +9,7 @@ use crate::Mode;
 use crate::credentials::masked;
 use crate::document::{Document, Edit, Member, member};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan {
     pub catalog: PathBuf,
@@ -24,7 +24,7 @@ pub struct Plan {
 }
 
 /// A host whose files change.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct HostChange {
     pub id: String,
@@ -38,7 +38,7 @@ pub struct HostChange {
 }
 
 /// One entry of one host's file.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ServerChange {
     /// The same from one plan to the next.
@@ -52,8 +52,9 @@ pub struct ServerChange {
     pub notes: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase", tag = "action")]
+#[ts(rename = "Fate")]
 pub enum Outcome {
     /// Into the catalog.
     Moves(Move),
@@ -62,7 +63,7 @@ pub enum Outcome {
     Returns,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Move {
     /// Its name in the catalog.
@@ -84,7 +85,7 @@ pub struct Move {
 }
 
 /// Why an entry stays in its host.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 #[error("{reason}")]
 pub struct Reason {
@@ -93,7 +94,7 @@ pub struct Reason {
     pub reason: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub enum ReasonKind {
     /// A catalog cannot say what the entry says.
@@ -110,7 +111,7 @@ pub enum ReasonKind {
     Chosen,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct FileChange {
     pub path: PathBuf,
@@ -119,7 +120,7 @@ pub struct FileChange {
     pub diff: Vec<DiffLine>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub enum FileAction {
     Create,
@@ -129,13 +130,13 @@ pub enum FileAction {
     Delete,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]
 pub struct DiffLine {
     pub kind: DiffKind,
     pub text: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub enum DiffKind {
     /// The place in the file that the next lines are about.
@@ -144,7 +145,8 @@ pub enum DiffKind {
     Added,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]
+#[ts(rename = "FileProblem")]
 pub struct Problem {
     pub path: PathBuf,
     pub message: String,

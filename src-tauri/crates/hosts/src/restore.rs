@@ -23,7 +23,7 @@ use crate::{
     Error, FileAction, FileChange, Host, Machine, Outcome, Plan, ServerChange, Step, credentials, relay,
 };
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RestoreRequest {
     /// Ids or names. Every host when empty.

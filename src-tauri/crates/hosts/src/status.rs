@@ -8,7 +8,7 @@ use crate::detect::{Detector, is_installed};
 use crate::files::{Exclusions, Files};
 use crate::{HOSTS, Host, Machine, Mode, Problem, Reason, journal, relay, running};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct HostStatus {
     pub id: String,
@@ -23,7 +23,7 @@ pub struct HostStatus {
     pub problems: Vec<Problem>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct HostFile {
     pub path: PathBuf,

@@ -12,7 +12,7 @@ use crate::policy::{self, Policy};
 use crate::variables::Syntax;
 
 /// How the relay shows tools to a host.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub enum Mode {
     Meta,

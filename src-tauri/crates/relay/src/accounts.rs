@@ -121,14 +121,19 @@ fn compact(json: &Raw) -> String {
 
 /// The server as a host would load it.
 fn as_loaded(entry: &Entry, manifest: &Manifest) -> OfferedServer {
-    let tools = manifest.tools.iter().filter(|tool| entry.rules.shows(*tool)).map(|tool| {
-        let part = |key: &'static str| Some((key, tool.definition.get(key)?.decode::<Value>().ok()?));
-        let definition: Value = SEEN_BY_MODEL.into_iter().filter_map(part).collect();
-        OfferedTool { name: tool.name.clone(), definition: definition.to_string() }
-    });
+    let tools = manifest
+        .tools
+        .iter()
+        .filter(|tool| entry.rules.shows(*tool))
+        .map(|tool| OfferedTool { name: tool.name.clone(), definition: as_seen_by_model(tool) });
     OfferedServer {
         name: entry.name().to_owned(),
         instructions: manifest.instructions.clone(),
         tools: tools.collect(),
     }
+}
+
+pub fn as_seen_by_model(tool: &usher_downstream::Tool) -> String {
+    let part = |key: &'static str| Some((key, tool.definition.get(key)?.decode::<Value>().ok()?));
+    SEEN_BY_MODEL.into_iter().filter_map(part).collect::<Value>().to_string()
 }

@@ -25,6 +25,7 @@ mod session;
 mod skills;
 mod tasks;
 
+pub use accounts::as_seen_by_model;
 pub use relay::{Mode, Relay};
 pub use session::serve;
 pub use session::whereabouts::Clues;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, disk};
 
 /// Where secrets are kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Backend {
     Keyring,

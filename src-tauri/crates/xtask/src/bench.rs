@@ -1,7 +1,10 @@
 //! Benchmarks of the release build, on inputs that they generate. `docs/performance.md` has the figures.
 
+#[cfg(target_os = "linux")]
+mod app;
 mod calls;
 pub mod generate;
+mod hub;
 mod import;
 mod launch;
 pub mod ledger;
@@ -29,6 +32,9 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("skills", skills::run),
     ("search", search::run),
     ("ledger", ledger::run),
+    ("hub", hub::run),
+    #[cfg(target_os = "linux")]
+    ("app", app::run),
 ];
 
 #[derive(Args)]

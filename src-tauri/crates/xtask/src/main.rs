@@ -1,6 +1,7 @@
 //! `cargo xtask`: everything that a developer or CI runs.
 #![allow(clippy::print_stdout, reason = "it reports to a terminal")]
 
+mod app;
 mod bench;
 mod conformance;
 mod hosts;
@@ -14,6 +15,8 @@ use crate::shell::{cargo, run};
 
 #[derive(Parser)]
 enum Task {
+    /// Install what the app needs, build it and open it
+    Run(app::Run),
     /// Install what the tests need
     Setup,
     /// Check formatting and lints
@@ -32,6 +35,7 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::Run(app) => app.run(),
         Task::Setup => setup::all(),
         Task::Lint => lint(),
         Task::Test => test(),
@@ -46,12 +50,15 @@ fn main() -> Result<()> {
 
 fn lint() -> Result<()> {
     run(&mut cargo("fmt --all --check"))?;
+    app::prepare()?;
+    app::ui_script("lint")?;
     run(&mut cargo("clippy --locked --workspace --all-targets -- --deny warnings"))
 }
 
 fn test() -> Result<()> {
     setup::all()?;
     lint()?;
+    app::ui_script("test")?;
     // The end-to-end tests drive these binaries. Windows cannot replace this one while it runs.
     run(&mut cargo("build --locked --workspace --exclude xtask --all-targets"))?;
     setup::search_model()?;

@@ -8,13 +8,23 @@ use usher_tests::tools;
 
 use crate::shell::{command, output, run};
 
-const DEBIAN_PACKAGES: &[&str] =
-    &["dbus", "git", "gnome-keyring", "iproute2", "libglib2.0-bin", "openssl", "util-linux"];
+const DEBIAN_PACKAGES: &[&str] = &["git", "iproute2", "openssl", "util-linux"];
+/// A desktop for the app and the keyring.
+pub const DESKTOP_PACKAGES: &[&str] = &[
+    "dbus",
+    "dbus-tests",
+    "fonts-dejavu-core",
+    "gnome-keyring",
+    "libglib2.0-bin",
+    "webkit2gtk-driver",
+    "xdotool",
+    "xvfb",
+];
 /// The conformance suite and some hosts need at least this.
 const NODE_MAJOR: u32 = 22;
 
 pub fn all() -> Result<()> {
-    debian_packages(DEBIAN_PACKAGES)?;
+    debian_packages(&[DEBIAN_PACKAGES, DESKTOP_PACKAGES].concat())?;
     node()?;
     npm_packages(&tools::workspace().join("tests/tools"), &tools::folder().join("npm"))?;
     python_packages()
@@ -50,8 +60,9 @@ pub fn node() -> Result<()> {
     install
         .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
         .arg(tools::folder().join("node"));
-    run(install.arg(format!("nodejs>={NODE_MAJOR}")))
-        .with_context(|| format!("the tests need Node.js {NODE_MAJOR} or later; install it, or micromamba"))
+    run(install.arg(format!("nodejs>={NODE_MAJOR}"))).with_context(|| {
+        format!("Usher's pages and tests need Node.js {NODE_MAJOR} or later; install it, or micromamba")
+    })
 }
 
 /// Installs the locked packages of `source` into `folder`.
@@ -82,7 +93,7 @@ pub fn search_model() -> Result<()> {
 }
 
 /// Runs `install` unless `folder` was last filled from the same list.
-fn unless_installed(list: &Path, folder: &Path, install: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn unless_installed(list: &Path, folder: &Path, install: impl FnOnce() -> Result<()>) -> Result<()> {
     let wanted = fs::read(list).with_context(|| format!("cannot read {}", list.display()))?;
     let stamp = folder.join(".installed");
     if fs::read(&stamp).is_ok_and(|installed| installed == wanted) {

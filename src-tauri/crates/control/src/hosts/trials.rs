@@ -12,7 +12,7 @@ use usher_hosts::{Findings, Plan, Reason, ReasonKind, Trial};
 /// Many start with a download, and too many at once would make sound ones time out.
 const AT_ONCE: usize = 6;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Progress {
     /// The server's name in the catalog.
@@ -24,7 +24,7 @@ pub struct Progress {
     pub state: TrialState,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase", tag = "kind")]
 pub enum TrialState {
     Starting,

@@ -4,7 +4,7 @@ use serde::Serialize;
 use ts_rs::TS;
 use usher_link::approval::Question;
 
-use crate::index::Indexed;
+use crate::hosts::Progress;
 
 #[derive(Debug, Clone, Serialize, TS)]
 #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -13,8 +13,12 @@ pub enum Event {
     Changed { topics: Vec<Topic> },
     /// A call has begun to wait for the user.
     Asked { question: Question },
-    /// One of the servers under test has finished.
-    Tested { server: Indexed },
+    /// A server that is about to be imported is being tried.
+    Trial { progress: Progress },
+    /// In case the browser did not open.
+    SignInPage { page: String },
+    /// Of the search model.
+    Download { percent: u64 },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
@@ -27,4 +31,6 @@ pub enum Topic {
     Ledger,
     /// The calls that wait for the user, and the standing answers.
     Approvals,
+    Hosts,
+    Secrets,
 }

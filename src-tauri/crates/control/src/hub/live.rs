@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use usher_catalog::accepted::Accepted;
+use usher_catalog::files::Stored;
 use usher_catalog::{Catalog, Context, Definition, Entry, Obstacle, Origin};
-use usher_ledger::Ledger;
-use usher_ledger::report::Range;
 use usher_link::status::{Report, ServerCopy, ServerReport, ServerStatus, State, Status, Today};
 
 use super::Hub;
@@ -31,6 +31,24 @@ fn launch_of(server: &usher_catalog::Server) -> Launch {
 
 fn reported_launch(server: &ServerReport) -> Launch {
     (server.name.to_lowercase(), server.launch.clone())
+}
+
+/// One definition for each name, in the catalog's order: an enabled one before a twin that is off, and the
+/// user's own before a team's.
+pub(super) fn in_force(catalog: &Catalog) -> Vec<(&Arc<Origin>, &Definition)> {
+    let rank =
+        |(origin, definition): &(&Arc<Origin>, &Definition)| (definition.server.enabled, !origin.is_shared());
+    let mut by_name = indexmap::IndexMap::new();
+    for (origin, file) in &catalog.files {
+        for found in file.definitions.iter().map(|definition| (origin, definition)) {
+            let known = by_name.entry(found.1.server.name.to_lowercase()).or_insert(found);
+            // Of two that are equal, a faulty one is the one to show.
+            if (rank(&found), found.1.fault.is_some()) > (rank(known), known.1.fault.is_some()) {
+                *known = found;
+            }
+        }
+    }
+    by_name.into_values().collect()
 }
 
 impl Live {
@@ -89,33 +107,31 @@ impl Hub {
             }
         }
         let mut servers = Vec::new();
-        for (origin, file) in &catalog.files {
-            for definition in &file.definitions {
-                let launch = launch_of(&definition.server);
-                let copies = running.remove(&launch).unwrap_or_default();
-                let problem = self.problem(definition, origin, verdicts.get(&launch));
-                let any = |state| copies.iter().any(|(_, server)| server.state == state);
-                let state = match () {
-                    () if !is_enabled_anywhere(&definition.server) => State::Off,
-                    () if catalog.switches.is_paused(&definition.server.name) => State::Paused,
-                    () if problem.is_some() => State::Failing,
-                    () if any(State::Running) => State::Running,
-                    () if any(State::Starting) => State::Starting,
-                    () => State::Asleep,
-                };
-                let copy = |(session, server): &(&usher_link::status::Session, &ServerReport)| ServerCopy {
-                    pid: server.pid,
-                    host: session.host.clone(),
-                    project: session.project.clone(),
-                };
-                servers.push(ServerStatus {
-                    name: definition.server.name.clone(),
-                    problem: problem.filter(|_| state != State::Off),
-                    state,
-                    calls_running: copies.iter().map(|(_, server)| server.calls_running).sum(),
-                    copies: copies.iter().map(copy).collect(),
-                });
-            }
+        for (origin, definition) in in_force(&catalog) {
+            let launch = launch_of(&definition.server);
+            let copies = running.remove(&launch).unwrap_or_default();
+            let problem = self.problem(definition, origin, verdicts.get(&launch));
+            let any = |state| copies.iter().any(|(_, server)| server.state == state);
+            let state = match () {
+                () if !is_enabled_anywhere(&definition.server) => State::Off,
+                () if catalog.switches.is_paused(&definition.server.name) => State::Paused,
+                () if problem.is_some() => State::Failing,
+                () if any(State::Running) => State::Running,
+                () if any(State::Starting) => State::Starting,
+                () => State::Asleep,
+            };
+            let copy = |(session, server): &(&usher_link::status::Session, &ServerReport)| ServerCopy {
+                pid: server.pid,
+                host: session.host.clone(),
+                project: session.project.clone(),
+            };
+            servers.push(ServerStatus {
+                name: definition.server.name.clone(),
+                problem: problem.filter(|_| state != State::Off),
+                state,
+                calls_running: copies.iter().map(|(_, server)| server.calls_running).sum(),
+                copies: copies.iter().map(copy).collect(),
+            });
         }
         Status {
             servers,
@@ -126,6 +142,17 @@ impl Hub {
         }
     }
 
+    /// What keeps a server from starting in any host or project.
+    pub(super) fn obstacle(&self, origin: &Origin, definition: &Definition) -> Option<Obstacle> {
+        let is_accepted = || {
+            Accepted::load(&self.context().home)
+                .is_ok_and(|accepted| accepted.covers(&origin.id, &definition.server))
+        };
+        let invalid =
+            definition.fault.clone().map(|cause| Obstacle::Invalid { path: origin.path.clone(), cause });
+        invalid.or_else(|| (origin.is_shared() && !is_accepted()).then_some(Obstacle::Held))
+    }
+
     /// An unset variable is no problem until a start fails, since a host's environment is not the hub's.
     fn problem(
         &self,
@@ -133,8 +160,8 @@ impl Hub {
         origin: &Arc<Origin>,
         verdict: Option<&Option<String>>,
     ) -> Option<String> {
-        if let Some(cause) = definition.fault.clone() {
-            return Some(Obstacle::Invalid { path: origin.path.clone(), cause }.to_string());
+        if let Some(obstacle) = self.obstacle(origin, definition) {
+            return Some(obstacle.to_string());
         }
         verdict.cloned().unwrap_or_else(|| {
             let entry = Entry::new(definition.server.clone(), Arc::clone(origin), self.context());
@@ -142,12 +169,8 @@ impl Hub {
         })
     }
 
-    pub(super) fn ledger(&self) -> Result<Ledger, usher_ledger::Error> {
-        Ledger::open(&self.context().home.ledger())
-    }
-
     fn today(&self) -> Result<Today, usher_ledger::Error> {
-        let total = self.ledger()?.summary(Range { now: SystemTime::now(), days: 1 })?.total;
+        let total = crate::usage::summary(&self.context().home, SystemTime::now(), 1)?.total;
         Ok(Today { sessions: total.sessions, calls: total.calls, freed_per_request: total.freed_per_request })
     }
 }

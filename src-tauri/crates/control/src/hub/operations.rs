@@ -2,18 +2,34 @@
 //!
 //! After a change here or to a type named here, `cargo xtask types` rewrites the UI's types.
 
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use serde::Serialize;
+use ts_rs::TS;
+use usher_ledger::profile::Profile;
 use usher_link::approval::{Choice, Question};
 use usher_link::status::Status;
+use usher_secrets::Backend;
 
 use super::approvals::Approval;
 use super::event::Topic;
+use super::fault::Fault;
+use super::inventory::{ServerInfo, ToolInfo};
 use super::memory::Memory;
+use super::review::{HeldServer, Pasted};
 use super::table::operations;
+use super::trial::{Answer, TestResult};
 use super::{Event, Hub};
 use crate::changes::{self, ChangedServer};
-use crate::index::{self, Indexed};
+use crate::doctor::{self, Diagnosis};
+use crate::editing::{self, ServerForm};
+use crate::hosts::{self, Findings, HostStatus, ImportRequest, Plan, RestoreRequest};
+use crate::model::{self, ModelStatus};
 use crate::policy::{self, Allowed};
-use crate::switches;
+use crate::sign_in::{self, SignedIn};
+use crate::usage::{self, Activity, Filter, Summary};
+use crate::{secrets, switches};
 
 operations! { hub;
     blocking status() -> Status = hub.status();
@@ -23,6 +39,7 @@ operations! { hub;
         switches::set_paused(hub.context(), name.as_deref(), paused)?;
     /// Gives the faults that the relays will find.
     blocking reload() -> Vec<String> = switches::reload(hub.context())?;
+
     /// For relays: waits for the user's answer. Gives nothing if no app is there to ask.
     async askUser(question: Question) -> Option<Choice> = hub.ask_user(question).await;
     async approvals() -> Vec<Approval> = hub.approvals();
@@ -34,20 +51,126 @@ operations! { hub;
     blocking toolChanges() -> Vec<ChangedServer> = changes::list(&hub.context().home);
     blocking acceptChanges(catalog: String, server: String, fingerprints: Vec<String>) -> () =
         changes::accept(&hub.context().home, &catalog, &server, &fingerprints)?;
-    /// Starts each named server once, or all of them, with a `tested` event for each.
-    async testServers(names: Vec<String>) -> Vec<Indexed> = hub.test(&names).await;
+
+    blocking servers() -> Vec<ServerInfo> = hub.servers();
+    blocking tools(name: String) -> Vec<ToolInfo> = hub.tools(&name)?;
+    /// Of the servers that this host sees in this project.
+    blocking costs(host: Option<String>, project: Option<PathBuf>) -> Profile = hub.costs(host, project);
+    /// Starts each server once, and stops it.
+    async testServers(names: Vec<String>) -> Vec<TestResult> = hub.test(names).await?;
+    /// `arguments` is JSON text.
+    async tryTool(name: String, tool: String, arguments: String) -> Answer =
+        hub.try_tool(&name, &tool, arguments).await?;
+    async search(query: String, host: Option<String>) -> Answer = hub.search(&query, host).await;
+    /// Opens the browser, with a `signInPage` event, and waits for its return.
+    async signIn(name: String) -> SignedIn = hub.sign_in(&name).await?;
+    async signOut(name: String) -> bool = sign_in::logout(&hub.trial_of(&name)?.runtime, &name).await?;
+
+    blocking serverForm(name: String) -> ServerForm = editing::form(&hub.runtime_in(None), &name)?;
+    blocking saveServer(replacing: Option<String>, form: ServerForm) -> () =
+        editing::save(&hub.runtime_in(None), replacing.as_deref(), form)?;
+    blocking readPasted(text: String) -> Vec<Pasted> = hub.read_pasted(&text)?;
+    blocking addPasted(text: String, names: Vec<String>) -> () = hub.add_pasted(&text, names)?;
+    blocking setEnabled(name: String, enabled: bool) -> () = editing::set_enabled(hub.context(), &name, enabled)?;
+    blocking setHosts(name: String, hosts: Option<Vec<String>>) -> () =
+        editing::set_hosts(hub.context(), &name, hosts)?;
+    blocking setToolShown(name: String, tool: String, shown: bool) -> () = hub.set_tool_shown(&name, &tool, shown)?;
+    blocking removeServer(name: String) -> () = {
+        let removal = editing::remove(hub.context(), &name)?;
+        hub.removals.lock().insert(name, removal);
+    };
+    blocking undoRemoval(name: String) -> () = {
+        let forgotten = || Fault(format!("the hub has restarted, and no longer has the entry of {name}"));
+        hub.removals.lock().get(&name).ok_or_else(forgotten)?.undo(hub.context())?;
+    };
+    /// In the system's editor.
+    blocking openCatalog() -> () = open::that_detached(hub.context().catalog_path())?;
+
+    async hosts(project: Option<PathBuf>) -> Vec<HostStatus> = hosts::list(&hub.runtime_in(project)).await?;
+    async planImport(project: Option<PathBuf>, request: ImportRequest) -> Plan =
+        hosts::plan_import(&hub.runtime_in(project), &request).await?;
+    /// Starts each server that would move, with `trial` events. It changes no file.
+    async verifyImport(project: Option<PathBuf>, request: ImportRequest, preview: Plan) -> Findings = {
+        let progress = |progress| hub.emit(&Event::Trial { progress });
+        hosts::verify_import(&hub.runtime_in(project), &request, &preview, progress).await?
+    };
+    async signInToImport(
+        project: Option<PathBuf>, request: ImportRequest, preview: Plan, id: String, findings: Findings
+    ) -> Findings = {
+        let (runtime, mut findings) = (hub.runtime_in(project), findings);
+        hosts::sign_in(&runtime, &request, &preview, &id, &mut findings, |page| hub.visit(page)).await?;
+        findings
+    };
+    async applyImport(project: Option<PathBuf>, request: ImportRequest, preview: Plan, findings: Findings) -> Plan =
+        hub.changing(Topic::Hosts, hosts::apply_import(&hub.runtime_in(project), &request, &preview, findings).await)?;
+    async planRestore(project: Option<PathBuf>, request: RestoreRequest) -> Plan =
+        hosts::plan_restore(&hub.runtime_in(project), &request).await?;
+    async applyRestore(project: Option<PathBuf>, request: RestoreRequest, preview: Plan) -> Plan =
+        hub.changing(Topic::Hosts, hosts::apply_restore(&hub.runtime_in(project), &request, &preview).await)?;
+    blocking held(project: Option<PathBuf>) -> Vec<HeldServer> = hub.held(project)?;
+    blocking acceptHeld(project: Option<PathBuf>, catalog: PathBuf, name: String, digest: String) -> () =
+        hub.accept_held(project, &catalog, &name, &digest)?;
+
+    blocking secrets() -> Secrets = hub.secrets()?;
+    blocking setSecret(name: String, value: String) -> secrets::Stored =
+        hub.changing(Topic::Secrets, secrets::set(&hub.runtime_in(None), &name, &value.into()))?;
+    /// Gives the servers that still name it.
+    blocking removeSecret(name: String) -> Vec<String> =
+        hub.changing(Topic::Secrets, secrets::remove(&hub.runtime_in(None), &name))?;
+
+    blocking summary(days: u32) -> Summary = usage::summary(&hub.context().home, SystemTime::now(), days)?;
+    blocking activity(filter: Filter) -> Vec<Activity> = usage::activity(&hub.context().home, &filter)?;
+
+    blocking about() -> About = hub.about();
+    /// With `download` events.
+    async fetchModel() -> () = hub.fetch_model().await?;
+    /// Starts each server once.
+    async diagnose() -> Diagnosis = doctor::examine(&hub.runtime, true).await;
+}
+
+#[derive(Serialize, TS)]
+struct Secrets {
+    #[serde(flatten)]
+    listing: secrets::Listing,
+    store: Backend,
+    /// Where the file store is, or would be.
+    file: PathBuf,
+}
+
+#[derive(Serialize, TS)]
+struct About {
+    version: &'static str,
+    catalog: PathBuf,
+    model: ModelStatus,
 }
 
 impl Hub {
-    async fn test(&self, names: &[String]) -> Vec<Indexed> {
-        let catalog = self.catalog();
-        let report = index::index(&self.runtime, names, |indexed| {
-            if let Some(entry) = catalog.find(&indexed.name).filter(|_| !indexed.skipped) {
-                self.live.lock().judge(&entry.server, indexed.problem.clone());
+    fn changing<T>(&self, topic: Topic, outcome: T) -> T {
+        self.changed(topic);
+        outcome
+    }
+
+    fn secrets(&self) -> Result<Secrets, Fault> {
+        let runtime = self.runtime_in(None);
+        let listing = secrets::list(&runtime)?;
+        Ok(Secrets { listing, store: runtime.secrets.backend()?, file: runtime.secrets.file_path() })
+    }
+
+    fn about(&self) -> About {
+        let context = self.context();
+        About { version: usher_link::VERSION, catalog: context.catalog_path(), model: model::status(context) }
+    }
+
+    async fn fetch_model(&self) -> Result<(), Fault> {
+        let announced = parking_lot::Mutex::new(0);
+        let progress = |done: u64, total: u64| {
+            let percent = 100 * done / total.max(1);
+            if std::mem::replace(&mut *announced.lock(), percent) != percent {
+                self.emit(&Event::Download { percent });
             }
-            self.emit(&Event::Tested { server: indexed.clone() });
-            self.changed(Topic::Catalog);
-        });
-        report.await.servers
+        };
+        model::fetch(self.context(), progress).await?;
+        self.changing(Topic::Catalog, model::prepare_search(&self.runtime).await)?;
+        Ok(())
     }
 }

@@ -27,7 +27,7 @@ pub struct Subject {
     pub lines: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ServerCost {
     pub name: String,
@@ -41,9 +41,10 @@ pub struct ServerCost {
 }
 
 /// Tokens that each request carries.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Profile {
+    #[ts(skip)]
     pub tokenizer: Tokenizer,
     /// Most tokens first.
     pub servers: Vec<ServerCost>,
@@ -62,6 +63,7 @@ pub struct Profile {
     /// Whether Usher is ahead: over the trace if there is one, or else after one search.
     pub favorable: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(skip)]
     pub trace: Option<Replay>,
 }
 

@@ -8,8 +8,9 @@ use crate::{Error, Kind, Outcome};
 
 const DEFAULT_LIMIT: u32 = 100;
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, ts_rs::TS)]
 #[serde(default, rename_all = "camelCase")]
+#[ts(rename = "ActivityFilter")]
 pub struct Filter {
     pub host: Option<String>,
     pub server: Option<String>,
@@ -23,7 +24,7 @@ pub struct Filter {
     pub limit: Option<u32>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Activity {
     pub id: i64,

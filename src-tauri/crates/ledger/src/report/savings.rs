@@ -11,7 +11,7 @@ use crate::latency::Latencies;
 
 /// Tokens summed over sessions. Divided by `sessions`, each is what one request carries at the end
 /// of an average session.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Savings {
     pub sessions: i64,
@@ -33,7 +33,7 @@ pub struct Savings {
     pub errors: i64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
 pub struct Group {
     /// A day as `YYYY-MM-DD`, or a host. Months over 90 days old are under their first day.
     pub name: String,
@@ -42,7 +42,7 @@ pub struct Group {
 }
 
 /// A server's part. Usher's resting cost belongs to no server, so the parts exceed the total by it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ServerUse {
     pub name: String,
@@ -58,7 +58,7 @@ pub struct ServerUse {
     pub last_call: Option<i64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     /// The first day covered.

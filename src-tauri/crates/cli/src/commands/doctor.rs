@@ -1,0 +1,43 @@
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::Args;
+use usher_control::doctor::{self, Verdict};
+use usher_downstream::Runtime;
+
+use crate::terminal::{self, count, say};
+
+#[derive(Args)]
+pub struct Doctor {
+    /// Do not start the servers to check them
+    #[arg(long)]
+    no_start: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Doctor {
+    pub async fn run(self, runtime: &Arc<Runtime>) -> Result<ExitCode> {
+        let diagnosis = doctor::examine(runtime, !self.no_start).await;
+        let problems = diagnosis.checks.iter().filter(|check| check.verdict == Verdict::Problem).count();
+        if self.json {
+            terminal::json(&diagnosis)?;
+            return Ok(terminal::exit_code(problems == 0));
+        }
+        for check in &diagnosis.checks {
+            let mark = match check.verdict {
+                Verdict::Ok => "ok",
+                Verdict::Note => "note",
+                Verdict::Problem => "PROBLEM",
+            };
+            say(format!("{mark:9}{}: {}", check.subject, check.finding.replace('\n', "\n         ")));
+        }
+        if !diagnosis.log.is_empty() {
+            say(format!("\nFrom the log:\n{}", diagnosis.log.join("\n")));
+        }
+        say(format!("\nFound {}. Secrets are removed from this report.", count(problems, "problem")));
+        Ok(terminal::exit_code(problems == 0))
+    }
+}

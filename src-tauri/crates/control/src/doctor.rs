@@ -1,0 +1,183 @@
+//! What is wrong and how to fix it, in a form that is safe to paste into a bug report.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::Serialize;
+use ts_rs::TS;
+use usher_catalog::{Catalog, files};
+use usher_downstream::Runtime;
+use usher_secrets::{Backend, Scope};
+
+use crate::{hosts, index, model, secrets, usage};
+
+const LOG_LINES: usize = 30;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Verdict {
+    Ok,
+    Note,
+    Problem,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct Check {
+    pub verdict: Verdict,
+    pub subject: String,
+    pub finding: String,
+}
+
+#[derive(Debug, Clone, Serialize, TS)]
+pub struct Diagnosis {
+    pub checks: Vec<Check>,
+    /// The log's last warnings and errors.
+    pub log: Vec<String>,
+}
+
+#[derive(Default)]
+struct Checks(Vec<Check>);
+
+impl Checks {
+    fn add(&mut self, verdict: Verdict, subject: impl Into<String>, finding: impl ToString) {
+        self.0.push(Check { verdict, subject: subject.into(), finding: finding.to_string() });
+    }
+
+    /// The value, or else a problem on record.
+    fn need<T>(&mut self, subject: &str, outcome: Result<T, impl ToString>) -> Option<T> {
+        outcome.map_err(|error| self.add(Verdict::Problem, subject, error)).ok()
+    }
+}
+
+/// With `starts_servers`, each enabled server is started once and stopped.
+pub async fn examine(runtime: &Arc<Runtime>, starts_servers: bool) -> Diagnosis {
+    let own = Arc::clone(runtime);
+    let mut checks = tokio::task::spawn_blocking(move || check_files(&own)).await.unwrap_or_default();
+    check_hosts(runtime, &mut checks).await;
+    check_servers(runtime, starts_servers, &mut checks).await;
+
+    let redact = |text: &str| runtime.redactor.redact(text).into_owned();
+    checks.0.iter_mut().for_each(|check| check.finding = redact(&check.finding));
+    let log = files::read_text(&runtime.context.home.logs().join("usher.log"));
+    let log = redact(&log.ok().flatten().unwrap_or_default());
+    let notable: Vec<_> =
+        log.lines().filter(|line| line.contains(" WARN ") || line.contains(" ERROR ")).collect();
+    let log =
+        notable[notable.len().saturating_sub(LOG_LINES)..].iter().map(|line| (*line).to_owned()).collect();
+    Diagnosis { checks: checks.0, log }
+}
+
+fn check_files(runtime: &Runtime) -> Checks {
+    let (context, mut checks) = (&runtime.context, Checks::default());
+    let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
+    checks.add(Verdict::Ok, "Usher", format!("{} on {os} {arch}", usher_link::VERSION));
+    let home = context.home.path().display();
+    match files::lock_file(&context.home, "doctor") {
+        Ok(_) => checks.add(Verdict::Ok, "Folder", home),
+        Err(cause) => checks.add(
+            Verdict::Problem,
+            "Folder",
+            format!("cannot write in {home}: {cause}. Check its permissions."),
+        ),
+    }
+
+    let catalog = Catalog::load(context);
+    catalog.problems.iter().for_each(|problem| checks.add(Verdict::Problem, "Catalog", problem));
+    for (origin, file) in &catalog.files {
+        checks.add(Verdict::Ok, "Catalog", origin.path.display());
+        for definition in &file.definitions {
+            let written = usher_hosts::take_secrets(&mut definition.server.clone(), &[]);
+            written.iter().for_each(|(_, value)| runtime.redactor.add(value.expose()));
+            if !written.is_empty() {
+                let advice = "has a credential written into the catalog. Move it with `usher secret set`.";
+                checks.add(Verdict::Note, format!("Server {}", definition.server.name), advice);
+            }
+        }
+    }
+    if catalog.entries.is_empty() && catalog.problems.is_empty() {
+        checks.add(
+            Verdict::Note,
+            "Catalog",
+            "has no enabled server. `usher import` brings in your hosts' servers.",
+        );
+    }
+    check_secrets(runtime, &mut checks);
+
+    if !model::status(context).installed {
+        checks.add(
+            Verdict::Note,
+            "Search",
+            "goes by words alone. `usher model fetch` adds search by meaning.",
+        );
+    } else if checks.need("Search", model::check(context)).is_some() {
+        checks.add(Verdict::Ok, "Search", "goes by words and meaning");
+    }
+    if let Some(summary) = checks.need("Ledger", usage::summary(&context.home, SystemTime::now(), 30)) {
+        checks.add(
+            Verdict::Ok,
+            "Ledger",
+            format!("sessions in the last 30 days: {}", summary.total.sessions),
+        );
+    }
+    checks
+}
+
+fn check_secrets(runtime: &Runtime, checks: &mut Checks) {
+    let Some(stored) = checks.need("Secrets", runtime.secrets.get_all(&Scope::user())) else { return };
+    stored.iter().for_each(|(_, value)| runtime.redactor.add(value.expose()));
+    match checks.need("Secrets", runtime.secrets.backend()) {
+        Some(Backend::Keyring) => checks.add(Verdict::Ok, "Secrets", "are in the system's keyring"),
+        Some(Backend::File) => {
+            checks.add(
+                Verdict::Note,
+                "Secrets",
+                format!("are in the private file {}", runtime.secrets.file_path().display()),
+            );
+        }
+        None => {}
+    }
+    for secrets::Listed { name, used_by } in
+        secrets::list(runtime).into_iter().flat_map(|listing| listing.missing)
+    {
+        let finding =
+            format!("is named by {}, but not set. Run `usher secret set {name}`.", used_by.join(", "));
+        checks.add(Verdict::Problem, format!("Secret {name}"), finding);
+    }
+}
+
+async fn check_hosts(runtime: &Runtime, checks: &mut Checks) {
+    for host in checks.need("Hosts", hosts::list(runtime).await).into_iter().flatten() {
+        let subject = format!("Host {}", host.name);
+        host.problems.iter().for_each(|problem| checks.add(Verdict::Problem, &subject, &problem.message));
+        let own: Vec<_> = host.files.iter().flat_map(|file| &file.importable).map(String::as_str).collect();
+        if !own.is_empty() {
+            let advice =
+                format!("launches {} itself. `usher import {}` moves them.", own.join(", "), host.id);
+            checks.add(Verdict::Note, subject, advice);
+        } else if host.connected.is_some() {
+            checks.add(Verdict::Ok, subject, "launches the relay");
+        }
+    }
+}
+
+async fn check_servers(runtime: &Arc<Runtime>, starts_servers: bool, checks: &mut Checks) {
+    if !starts_servers {
+        for entry in Catalog::load(&runtime.context).entries {
+            let failure = || usher_downstream::recent_failure(&runtime.context, &entry);
+            let obstacle =
+                entry.obstacle.as_ref().filter(|obstacle| **obstacle != usher_catalog::Obstacle::Paused);
+            if let Some(problem) = obstacle.map(ToString::to_string).or_else(failure) {
+                checks.add(Verdict::Problem, format!("Server {}", entry.name()), problem);
+            }
+        }
+        return;
+    }
+    for server in index::index(runtime, &[], |_| {}).await.servers {
+        let subject = format!("Server {}", server.name);
+        match server.problem {
+            Some(why) if server.skipped => checks.add(Verdict::Note, subject, why),
+            Some(problem) => checks.add(Verdict::Problem, subject, problem),
+            None => checks.add(Verdict::Ok, subject, format!("starts; tools: {}", server.tools)),
+        }
+    }
+}

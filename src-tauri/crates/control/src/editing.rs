@@ -1,0 +1,258 @@
+//! Changes to one server of the catalog, as the app makes them. Each keeps the file's comments.
+//!
+//! A credential that is typed in, or that already stood in the entry, goes to the secret store, and the
+//! catalog gets its placeholder.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+use usher_catalog::edit::{self, Change, Draft};
+use usher_catalog::{CatalogFile, Context, Entry, Origin, OriginKind, Server, ToolFacts, same_name};
+use usher_downstream::{Runtime, secret_scope};
+use usher_hosts::take_secrets;
+use usher_secrets::{Scope, Secret};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Catalog(#[from] usher_catalog::Error),
+    #[error(transparent)]
+    Secrets(#[from] crate::secrets::Error),
+    #[error("a wider rule hides {0}. Edit the server to change its rules")]
+    WiderRule(String),
+}
+
+/// The fields that the app's form shows. The entry's other fields stay as they are.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerForm {
+    pub name: String,
+    pub summary: String,
+    pub instructions: String,
+    pub command: String,
+    pub args: Vec<String>,
+    pub working_directory: String,
+    pub env: Vec<(String, String)>,
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    pub only: Vec<String>,
+    pub deny: Vec<String>,
+    pub ask: Vec<String>,
+}
+
+impl ServerForm {
+    fn of(server: Server) -> Self {
+        Self {
+            name: server.name,
+            summary: server.summary.unwrap_or_default(),
+            instructions: server.instructions.unwrap_or_default(),
+            command: server.command.unwrap_or_default(),
+            args: server.args,
+            working_directory: server.working_directory.unwrap_or_default(),
+            env: server.env.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+            url: server.url.unwrap_or_default(),
+            headers: server.headers.into_iter().collect(),
+            only: server.only,
+            deny: server.deny,
+            ask: server.ask,
+        }
+    }
+
+    fn over(self, old: Server) -> Server {
+        let given = |text: String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+        let url = given(self.url);
+        let unset = old.env.iter().filter(|(_, value)| value.is_none()).map(|(name, _)| (name.clone(), None));
+        Server {
+            name: self.name.trim().to_owned(),
+            summary: given(self.summary),
+            instructions: given(self.instructions),
+            transport: old.transport.filter(|_| old.url.is_some() == url.is_some()),
+            command: given(self.command),
+            args: self.args,
+            working_directory: given(self.working_directory),
+            env: unset.chain(self.env.into_iter().map(|(name, value)| (name, Some(value)))).collect(),
+            url,
+            headers: self.headers.into_iter().collect(),
+            only: self.only,
+            deny: self.deny,
+            ask: self.ask,
+            ..old
+        }
+    }
+}
+
+fn origin(context: &Context) -> Arc<Origin> {
+    let path = context.catalog_path();
+    let kind = if path == context.home.catalog() { OriginKind::User } else { OriginKind::Named };
+    Arc::new(Origin::new(kind, path))
+}
+
+fn scope(context: &Context) -> Scope {
+    secret_scope(&origin(context))
+}
+
+/// The entry as it is written, even if it is faulty.
+pub fn definition(context: &Context, name: &str) -> Result<Server, usher_catalog::Error> {
+    named(CatalogFile::load(&context.catalog_path())?.unwrap_or_default(), context, name)
+}
+
+fn named(file: CatalogFile, context: &Context, name: &str) -> Result<Server, usher_catalog::Error> {
+    let servers = file.definitions.into_iter().map(|definition| definition.server);
+    let found = servers.filter(|server| same_name(&server.name, name)).min_by_key(|server| !server.enabled);
+    found.ok_or_else(|| usher_catalog::Error::NoSuchServer {
+        path: context.catalog_path(),
+        name: name.to_owned(),
+    })
+}
+
+/// The entry with every credential that is written into it replaced by dots, for showing.
+pub fn masked(server: &Server, context: &Context) -> Server {
+    let mut server = server.clone();
+    let named: Vec<_> =
+        Entry::new(server.clone(), origin(context), context).secret_names().into_iter().collect();
+    let lifted = take_secrets(&mut server, &named);
+    if lifted.is_empty() {
+        return server;
+    }
+    let mask =
+        |text: String, (name, _): &(String, Secret)| text.replace(&format!("${{secret:{name}}}"), "••••");
+    let text = lifted.iter().fold(serde_json::to_string(&server).unwrap_or_default(), mask);
+    serde_json::from_str(&text).unwrap_or(server)
+}
+
+/// Swaps credentials for placeholders whose names are free, and adds them to `lifted`. The secret store is
+/// opened only if there are any.
+fn lift(runtime: &Runtime, server: &mut Server, lifted: &mut Vec<(String, Secret)>) -> Result<(), Error> {
+    if !take_secrets(&mut server.clone(), &[]).is_empty() {
+        let listing = crate::secrets::list(runtime)?;
+        let in_use = listing.stored.into_iter().chain(listing.missing).map(|secret| secret.name);
+        let taken: Vec<_> = in_use.chain(lifted.iter().map(|(name, _)| name.clone())).collect();
+        lifted.extend(take_secrets(server, &taken));
+    }
+    Ok(())
+}
+
+pub fn form(runtime: &Runtime, name: &str) -> Result<ServerForm, Error> {
+    let mut server = definition(&runtime.context, name)?;
+    lift(runtime, &mut server, &mut Vec::new())?;
+    Ok(ServerForm::of(server))
+}
+
+/// Replaces the server called `replacing`, or adds one.
+pub fn save(runtime: &Runtime, replacing: Option<&str>, form: ServerForm) -> Result<(), Error> {
+    let Some(name) = replacing else { return add(runtime, vec![form.over(Server::default())]) };
+    let context = &runtime.context;
+    let mut draft = Draft::open(&context.catalog_path())?;
+    let (mut old, mut lifted) = (named(draft.file()?, context, name)?, Vec::new());
+    lift(runtime, &mut old, &mut lifted)?;
+    let mut new = form.over(old);
+    lift(runtime, &mut new, &mut lifted)?;
+    draft.replace(name, &new)?;
+    let still_named = Entry::new(new, origin(context), context).secret_names();
+    lifted.retain(|(name, _)| still_named.contains(name));
+    commit(runtime, draft, &lifted)
+}
+
+/// Adds all of the servers, or none.
+pub fn add(runtime: &Runtime, servers: Vec<Server>) -> Result<(), Error> {
+    let (mut draft, mut lifted) = (Draft::open(&runtime.context.catalog_path())?, Vec::new());
+    for mut server in servers {
+        lift(runtime, &mut server, &mut lifted)?;
+        draft.add(&server)?;
+    }
+    commit(runtime, draft, &lifted)
+}
+
+/// Secrets first, so that the catalog never names one that was lost.
+fn commit(runtime: &Runtime, draft: Draft, secrets: &[(String, Secret)]) -> Result<(), Error> {
+    if !secrets.is_empty() {
+        runtime.secrets.set_all(&scope(&runtime.context), secrets).map_err(crate::secrets::Error::from)?;
+    }
+    Ok(draft.finish().apply(&runtime.context.home)?)
+}
+
+fn change(
+    context: &Context,
+    name: &str,
+    edit: impl FnOnce(&mut Server) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut draft = Draft::open(&context.catalog_path())?;
+    let mut server = named(draft.file()?, context, name)?;
+    edit(&mut server)?;
+    draft.replace(name, &server)?;
+    Ok(draft.finish().apply(&context.home)?)
+}
+
+/// Switches the server for every host. Off also outweighs each project's own switch.
+pub fn set_enabled(context: &Context, name: &str, enabled: bool) -> Result<(), Error> {
+    change(context, name, |server| {
+        server.enabled = enabled;
+        for item in server.overrides.iter_mut().filter(|item| item.project.is_none() || !enabled) {
+            item.enabled.take_if(|own| *own != enabled);
+        }
+        Ok(())
+    })
+}
+
+/// `None` is every host. A host that is added gets the rules that all the present ones have.
+pub fn set_hosts(context: &Context, name: &str, hosts: Option<Vec<String>>) -> Result<(), Error> {
+    change(context, name, |server| {
+        *server = Server { hosts, ..server.hoisted() };
+        Ok(())
+    })
+}
+
+/// Shows a tool in every host, or hides and refuses it. One project's own rules stay.
+pub fn set_tool_shown(context: &Context, name: &str, tool: &str, shown: bool) -> Result<(), Error> {
+    change(context, name, |server| {
+        let shows = |server: &Server| {
+            Entry::new(server.hoisted(), origin(context), context).rules.shows(ToolFacts::named(tool))
+        };
+        if !shown {
+            server.deny.extend(shows(server).then(|| tool.to_owned()));
+            return Ok(());
+        }
+        let general = server.overrides.iter_mut().filter(|item| item.project.is_none());
+        let lists = general.map(|item| (&mut item.only, &mut item.deny));
+        for (only, deny) in lists.chain([(&mut server.only, &mut server.deny)]) {
+            deny.retain(|rule| !same_name(rule, tool));
+            if !only.is_empty() && !only.iter().any(|rule| same_name(rule, tool)) {
+                only.push(tool.to_owned());
+            }
+        }
+        shows(server).then_some(()).ok_or_else(|| Error::WiderRule(tool.to_owned()))
+    })
+}
+
+/// What it takes to bring a server back. Its secrets were never removed.
+pub struct Removal {
+    server: Server,
+    change: Change,
+}
+
+pub fn remove(context: &Context, name: &str) -> Result<Removal, Error> {
+    let removal =
+        Removal { server: definition(context, name)?, change: crate::servers::plan_remove(context, name)? };
+    removal.change.apply(&context.home)?;
+    Ok(removal)
+}
+
+impl Removal {
+    /// Gives back the very text if the file is untouched since, and otherwise adds the entry at the end.
+    pub fn undo(&self, context: &Context) -> Result<(), Error> {
+        let Change { path, before, after } = &self.change;
+        if let Some(before) = before.clone().and_then(|before| String::from_utf8(before).ok()) {
+            let reverse = Change { path: path.clone(), before: Some(after.clone().into()), after: before };
+            match reverse.apply(&context.home) {
+                Err(usher_catalog::Error::Changed { .. }) => {}
+                outcome => return Ok(outcome?),
+            }
+        }
+        edit::update(&context.home, path, |draft| draft.add(&self.server))?;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,66 @@
+use usher_catalog::Home;
+
+use super::*;
+
+const KEY: &str = "ghp_0123456789abcdefghijABCDEFGHIJ012345";
+
+fn runtime_with(catalog: &str) -> (tempfile::TempDir, Runtime) {
+    let folder = tempfile::tempdir().unwrap();
+    let env = [("USHER_SECRETS", "file")].into_iter().collect();
+    let context = Context::new(Home::new(folder.path()), env, folder.path().to_owned());
+    std::fs::write(context.home.catalog(), catalog).unwrap();
+    (folder, Runtime::new(context, Default::default()))
+}
+
+fn text(runtime: &Runtime) -> String {
+    std::fs::read_to_string(runtime.context.home.catalog()).unwrap()
+}
+
+#[test]
+fn a_written_credential_is_never_shown_and_moves_to_the_store_on_saving() {
+    let entry = format!("{{name: 'git', command: 'x', pin: ['a'], env: {{TOKEN: '{KEY}', GONE: null}}}}");
+    let (_folder, runtime) = runtime_with(&format!("{{capabilities: [\n// mine\n{entry}\n]}}"));
+    let context = &runtime.context;
+    assert_eq!(masked(&definition(context, "git").unwrap(), context).env["TOKEN"].as_deref(), Some("••••"));
+    let shown = form(&runtime, "git").unwrap();
+    assert_eq!(shown.env, [("TOKEN".to_owned(), "${secret:git-token}".to_owned())]);
+
+    save(&runtime, Some("git"), ServerForm { name: "hub".into(), ..shown }).unwrap();
+    assert!(text(&runtime).contains("// mine") && !text(&runtime).contains(KEY));
+    assert_eq!(runtime.secrets.get(&Scope::user(), "git-token").unwrap(), Some(KEY.into()));
+    let saved = definition(context, "hub").unwrap();
+    assert_eq!((saved.pin.len(), &saved.env["GONE"]), (1, &None));
+}
+
+#[test]
+fn a_tool_switch_edits_exact_rules_and_leaves_wider_ones() {
+    let (_folder, runtime) = runtime_with(
+        "{capabilities: [{name: 's', command: 'x', deny: ['drop_*'], hosts: ['zed'],
+          overrides: [{host: 'zed', only: ['read', 'drop_all'], deny: ['write']}]}]}",
+    );
+    let context = &runtime.context;
+    let shows = |tool| {
+        let entry = Entry::new(definition(context, "s").unwrap().hoisted(), origin(context), context);
+        entry.rules.shows(ToolFacts::named(tool))
+    };
+    set_tool_shown(context, "s", "write", true).unwrap();
+    set_tool_shown(context, "s", "read", false).unwrap();
+    assert!(matches!(set_tool_shown(context, "s", "drop_all", true), Err(Error::WiderRule(_))));
+    set_hosts(context, "s", None).unwrap();
+    assert_eq!(["write", "read", "drop_all", "other"].map(shows), [true, false, false, false]);
+}
+
+#[test]
+fn a_removal_is_undone_exactly_or_among_later_edits() {
+    let written =
+        "{capabilities: [\n  {name: 'a', /* why */ command: 'x'},\n  {name: 'b', command: 'y'},\n]}";
+    let (_folder, runtime) = runtime_with(written);
+    let context = &runtime.context;
+    remove(context, "a").unwrap().undo(context).unwrap();
+    assert_eq!(text(&runtime), written);
+
+    let removal = remove(context, "a").unwrap();
+    set_enabled(context, "b", false).unwrap();
+    removal.undo(context).unwrap();
+    assert!(definition(context, "a").is_ok() && !definition(context, "b").unwrap().enabled);
+}

@@ -1,0 +1,105 @@
+//! What the app shows before something is let into a catalog: pasted servers, and a project's held ones.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use ts_rs::TS;
+use usher_catalog::Server;
+
+use super::Hub;
+use super::fault::Fault;
+use super::inventory::launch_line;
+use crate::editing::{self, masked};
+use crate::{held, paste};
+
+#[derive(Debug, Serialize, TS)]
+pub struct Pasted {
+    name: String,
+    /// The command line or address, with credentials masked.
+    launch: String,
+    /// How many credentials would go to the secret store.
+    secrets: usize,
+    /// Why it cannot be added.
+    problem: Option<String>,
+}
+
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct HeldServer {
+    name: String,
+    catalog: PathBuf,
+    /// The whole entry as JSON, with credentials masked.
+    definition: String,
+    /// Accepting names this, so that only the launch that was shown is let through.
+    digest: String,
+    is_changed: bool,
+}
+
+impl Hub {
+    pub(super) fn read_pasted(&self, text: &str) -> Result<Vec<Pasted>, Fault> {
+        let describe = |snippet: usher_hosts::Snippet| match snippet.server {
+            Ok(mut server) => Pasted {
+                launch: launch_line(&masked(&server, self.context())),
+                secrets: usher_hosts::take_secrets(&mut server, &[]).len(),
+                name: server.name,
+                problem: None,
+            },
+            Err(why) => {
+                Pasted { name: snippet.name, launch: String::new(), secrets: 0, problem: Some(why.reason) }
+            }
+        };
+        Ok(paste::read(text, &self.context().env)?.into_iter().map(describe).collect())
+    }
+
+    /// `names` has one name for each server that `read_pasted` gave.
+    pub(super) fn add_pasted(&self, text: &str, names: Vec<String>) -> Result<(), Fault> {
+        let named = paste::read(text, &self.context().env)?.into_iter().zip(names);
+        let servers = named.filter_map(|(snippet, name)| Some(Server { name, ..snippet.server.ok()? }));
+        Ok(editing::add(&self.runtime_in(None), servers.collect())?)
+    }
+
+    /// In the chosen folder, and in the catalogs that open sessions read.
+    fn all_held(&self, project: Option<PathBuf>) -> Result<Vec<held::Held>, Fault> {
+        let mut all = held::list(&self.runtime_in(project).context)?;
+        let in_use: Vec<_> =
+            self.live.lock().reports().flat_map(|report| report.session.catalogs.clone()).collect();
+        for catalog in in_use {
+            let context =
+                usher_catalog::Context { project_config: Some(catalog.into()), ..self.context().clone() };
+            for found in held::list(&context).unwrap_or_default() {
+                all.extend((!all.contains(&found)).then_some(found));
+            }
+        }
+        Ok(all)
+    }
+
+    pub(super) fn held(&self, project: Option<PathBuf>) -> Result<Vec<HeldServer>, Fault> {
+        let describe = |held::Held { catalog, server, is_changed, .. }| {
+            let definition = serde_json::to_string_pretty(&masked(&server, self.context()))?;
+            Ok(HeldServer {
+                digest: server.launch_digest(),
+                name: server.name,
+                catalog,
+                definition,
+                is_changed,
+            })
+        };
+        self.all_held(project)?.into_iter().map(describe).collect()
+    }
+
+    pub(super) fn accept_held(
+        &self,
+        project: Option<PathBuf>,
+        catalog: &Path,
+        name: &str,
+        digest: &str,
+    ) -> Result<(), Fault> {
+        let is_shown = |found: &held::Held| {
+            found.catalog == catalog && found.server.name == name && found.server.launch_digest() == digest
+        };
+        let found = self.all_held(project)?.into_iter().find(is_shown);
+        let found =
+            found.ok_or_else(|| Fault(format!("{name} has changed since it was shown. Look at it again")))?;
+        Ok(held::accept(self.context(), &found)?)
+    }
+}

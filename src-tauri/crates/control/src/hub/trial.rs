@@ -1,0 +1,184 @@
+//! Testing a server, trying a tool and searching, on the user's behalf. Each has a runtime of its own, so
+//! that what it starts stops with it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
+use ts_rs::TS;
+use usher_catalog::{Catalog, Context, Entry, Obstacle, same_name};
+use usher_downstream::{Client, Runtime, Server, Unattended};
+use usher_ledger::Tokenizer;
+use usher_wire::{Outcome, Raw};
+
+use super::event::Topic;
+use super::fault::Fault;
+use super::live::in_force;
+use super::{Event, Hub};
+use crate::agent::Agent;
+use crate::sign_in;
+
+const TESTS_AT_ONCE: usize = 4;
+/// A window cannot usefully show more of a result.
+const LONGEST_ANSWER: usize = 200_000;
+/// A search index is dropped this long after it was built.
+const SEARCH_MEMORY: Duration = Duration::from_secs(120);
+
+/// What the agent would get.
+#[derive(Debug, Serialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Answer {
+    text: String,
+    is_error: bool,
+    /// Whether `text` is only the start.
+    is_cut: bool,
+    tokens: u64,
+    milliseconds: f64,
+}
+
+#[derive(Debug, Serialize, TS)]
+pub struct TestResult {
+    name: String,
+    tools: usize,
+    /// Completes "Server X …".
+    problem: Option<String>,
+}
+
+/// Stops its servers when dropped.
+pub(super) struct Trial {
+    pub runtime: Arc<Runtime>,
+    entry: Arc<Entry>,
+}
+
+impl Trial {
+    pub fn server(&self) -> Arc<Server> {
+        Server::new(&self.runtime, Arc::clone(&self.entry))
+    }
+}
+
+impl Drop for Trial {
+    fn drop(&mut self) {
+        let runtime = Arc::clone(&self.runtime);
+        tokio::spawn(async move { runtime.shut_down().await });
+    }
+}
+
+impl Hub {
+    /// A fresh runtime, which also looks afresh for a keyring.
+    pub(super) fn runtime_in(&self, project: Option<PathBuf>) -> Arc<Runtime> {
+        self.runtime_as(None, project)
+    }
+
+    pub(super) fn runtime_as(&self, host: Option<String>, project: Option<PathBuf>) -> Arc<Runtime> {
+        let mut context = Context { host, ..self.context().clone() };
+        if let Some(project) = project {
+            (context.cwd, context.project) = (project.clone(), project);
+        }
+        Arc::new(Runtime::new(context, self.runtime.redactor.clone()))
+    }
+
+    /// A folder in which the server is seen, if it is not seen everywhere.
+    pub(super) fn project_for(&self, server: &usher_catalog::Server) -> Option<PathBuf> {
+        let folders =
+            server.projects.iter().flatten().map(|project| self.context().home.path().join(project));
+        folders.into_iter().find(|folder| folder.is_dir())
+    }
+
+    /// Also for a server that is paused or off: trying it is how the user decides to turn it on.
+    pub(super) fn trial_of(&self, name: &str) -> Result<Trial, Fault> {
+        let catalog = self.catalog();
+        let found = in_force(&catalog).into_iter().find(|(_, found)| same_name(&found.server.name, name));
+        let (origin, definition) = found.ok_or_else(|| Fault(format!("no server is named {name}")))?;
+        let runtime = self.runtime_in(self.project_for(&definition.server));
+        let mut entry = match Catalog::load(&runtime.context).find(name) {
+            Some(entry) => Entry::clone(entry),
+            None => Entry::new(definition.server.hoisted(), Arc::clone(origin), &runtime.context),
+        };
+        entry.obstacle.take_if(|obstacle| *obstacle == Obstacle::Paused);
+        if let Some(obstacle) = self.obstacle(origin, definition) {
+            entry.obstacle = Some(obstacle);
+        }
+        let entry = Arc::new(entry);
+        Ok(Trial { runtime, entry })
+    }
+
+    pub(super) async fn test(&self, names: Vec<String>) -> Result<Vec<TestResult>, Fault> {
+        let each = stream::iter(names).map(|name| self.test_one(name)).buffered(TESTS_AT_ONCE);
+        each.collect::<Vec<_>>().await.into_iter().collect()
+    }
+
+    async fn test_one(&self, name: String) -> Result<TestResult, Fault> {
+        let trial = self.trial_of(&name)?;
+        let client: Arc<dyn Client> = Unattended::new(&trial.runtime.context);
+        let outcome = trial.server().index(&client).await;
+        let tools = outcome.as_ref().map_or(0, |manifest| manifest.tools.len());
+        let problem = outcome.err().map(|failure| failure.message);
+        self.judge(&trial, problem.clone());
+        Ok(TestResult { name, tools, problem })
+    }
+
+    fn judge(&self, trial: &Trial, problem: Option<String>) {
+        self.live.lock().judge(&trial.entry.server, problem);
+        self.changed(Topic::Catalog);
+    }
+
+    pub(super) async fn sign_in(&self, name: &str) -> Result<sign_in::SignedIn, Fault> {
+        let trial = self.trial_of(name)?;
+        let signed_in = sign_in::login(&trial.runtime, name, |page| self.visit(page)).await?;
+        self.judge(&trial, signed_in.problem.clone());
+        Ok(signed_in)
+    }
+
+    /// Opens a sign-in page. Only the browser's return ends the wait.
+    pub(super) fn visit(&self, page: &str) -> std::future::Pending<String> {
+        sign_in::open_in_browser(&self.context().env, page);
+        self.emit(&Event::SignInPage { page: page.to_owned() });
+        std::future::pending()
+    }
+
+    pub(super) async fn try_tool(&self, name: &str, tool: &str, arguments: String) -> Result<Answer, Fault> {
+        let (trial, arguments) = (self.trial_of(name)?, Raw::parse(arguments)?);
+        let user = Unattended::new(&trial.runtime.context);
+        let started = Instant::now();
+        let outcome = Agent::new(&trial.runtime, user).call(name, tool, arguments).await;
+        Ok(answer(&trial.runtime, outcome, started))
+    }
+
+    pub(super) async fn search(self: &Arc<Self>, query: &str, host: Option<String>) -> Answer {
+        let known = self.searcher.lock().clone().filter(|(known, _)| *known == host);
+        let agent = known.map_or_else(|| self.new_searcher(host), |(_, agent)| agent);
+        let started = Instant::now();
+        answer(&self.runtime, agent.search(query, None).await, started)
+    }
+
+    fn new_searcher(self: &Arc<Self>, host: Option<String>) -> Arc<Agent> {
+        let runtime = self.runtime_as(host.clone(), None);
+        let agent = Arc::new(Agent::new(&runtime, Unattended::new(&runtime.context)));
+        *self.searcher.lock() = Some((host, Arc::clone(&agent)));
+        let (hub, own) = (Arc::clone(self), Arc::downgrade(&agent));
+        tokio::spawn(async move {
+            tokio::time::sleep(SEARCH_MEMORY).await;
+            hub.searcher.lock().take_if(|(_, agent)| Arc::as_ptr(agent) == own.as_ptr());
+            runtime.shut_down().await;
+        });
+        agent
+    }
+}
+
+fn answer(runtime: &Runtime, outcome: Outcome, started: Instant) -> Answer {
+    let milliseconds = started.elapsed().as_secs_f64() * 1000.0;
+    let is_error = outcome.as_ref().map_or(true, |result| result.has("isError", "true"));
+    let payload = outcome.unwrap_or_else(|error| error);
+    let blocks = payload.get("content").and_then(|content| content.items()).unwrap_or_default();
+    let texts = blocks.iter().filter_map(Raw::object).map(|block| match block.text("text") {
+        Some(text) => text.into_owned(),
+        None => format!("[{} content]", block.text("type").unwrap_or_default()),
+    });
+    let text = if blocks.is_empty() { payload.to_string() } else { texts.collect::<Vec<_>>().join("\n") };
+    let mut text = runtime.redactor.redact(&text).into_owned();
+    let is_cut = text.len() > LONGEST_ANSWER;
+    text.truncate(text.floor_char_boundary(LONGEST_ANSWER));
+    Answer { tokens: Tokenizer::Cl100kBase.count(&text), text, is_error, is_cut, milliseconds }
+}

@@ -1,0 +1,188 @@
+//! The real app, with its real tray menu, hub, keyring and relays.
+#![cfg(target_os = "linux")]
+
+use serde_json::json;
+use usher_tests::desktop::{self, Desktop, Tray, Window};
+use usher_tests::processes::{self, Owned, Signal};
+use usher_tests::{Era, Host, Run, Sandbox, assert_has, binary, eventually, is_error, mock};
+
+const TOKEN: &str = "ghp_0123456789abcdefghijABCDEFGHIJ012345";
+const CONTROL: char = '\u{e009}';
+const ESCAPE: char = '\u{e00c}';
+
+fn echo(host: &mut Host) -> serde_json::Value {
+    host.route("notes", "echo", json!({"text": "hi"}))
+}
+
+#[test]
+fn import_use_pause_and_restore() {
+    let mut sandbox = Sandbox::new();
+    let _desktop = Desktop::start(&mut sandbox);
+    let servers = json!({
+        "notes": {"command": binary("mock-server"), "env": {"NOTES_TOKEN": TOKEN}},
+        "broken": {"command": binary("mock-server"), "args": ["--die", "no licence"]},
+    });
+    let original = format!("{:#}", json!({"mcpServers": servers}));
+    let config = sandbox.write("home/.config/Claude/claude_desktop_config.json", &original);
+    let (tray, window) = (Tray::provide(&sandbox), Window::launch(&sandbox));
+
+    window.click("Import from Claude Desktop");
+    window.shows("NOTES_TOKEN");
+    assert!(!window.text().contains(TOKEN));
+    window.click("Import 2 servers");
+    window.shows("no licence");
+    assert_eq!(sandbox.read(&config), original);
+    window.click("Import 1 server");
+    window.shows("Without Usher");
+    window.click("Done");
+    window.shows("No sessions in the last 30 days");
+    assert!(!sandbox.read(&config).contains(TOKEN) && !sandbox.read(sandbox.catalog()).contains(TOKEN));
+
+    let mut host = sandbox.serve_as(Era::Legacy, &["--host", "claude-desktop"]);
+    host.tools();
+    assert!(!is_error(&echo(&mut host)));
+    window.shows("The average of 1 session");
+    window.click("Activity");
+    window.shows("notes/echo");
+    tray.shows("Today: ");
+
+    tray.click("notes (running)");
+    eventually("calls are refused", || is_error(&echo(&mut host)));
+    window.shows("Refused");
+    tray.click("notes (paused)");
+    eventually("calls pass again", || !is_error(&echo(&mut host)));
+
+    window.click("Secrets");
+    window.shows("your system's keyring");
+    window.click("Replace notes-token");
+    window.type_into("Value", "a-new-value\n");
+    window.shows("Saved notes-token");
+    tray.click("Reload");
+    eventually("the server has the new secret", || {
+        host.text("notes", "whoami", json!({})).contains("a-new-value")
+    });
+
+    window.click("Hosts");
+    window.click("Restore");
+    window.shows("get back notes");
+    window.click("Restore");
+    window.shows("The settings are restored");
+    assert_eq!(sandbox.read(&config), original.replace(TOKEN, "a-new-value"));
+}
+
+#[test]
+fn add_try_edit_and_remove_a_server() {
+    let mut sandbox = Sandbox::new();
+    let _desktop = Desktop::start(&mut sandbox);
+    sandbox.write(sandbox.catalog(), "{\n  // my servers\n  capabilities: [],\n}\n");
+    let window = Window::launch(&sandbox);
+
+    window.click("Add a server by hand");
+    let program = binary("mock-server").display().to_string();
+    window.click("Fill in a form");
+    window.type_into("Name", "mock");
+    window.type_into("Program", &program);
+    window.click("Add variable");
+    window.type_into("Name of variable 1", "KEY");
+    window.type_into("Value of variable 1", "${secret:key}\n");
+    window.click("Set key");
+    window.type_into("Value", "open-sesame\n");
+    window.shows("mock works");
+
+    let markup = "<img src=x><b>bold</b>";
+    window.click("Try echo");
+    window.type_into("text optional", &format!("{markup}\n"));
+    window.shows(markup);
+    window.press(&[ESCAPE]);
+    window.click("Show echo to agents");
+    eventually("the tool is denied", || {
+        sandbox.usher(&["list", "--json"]).json()[0]["deny"] == json!(["echo"])
+    });
+
+    window.click("Edit");
+    window.type_into("Name", "ery\n");
+    window.shows("mockery works");
+    let before = sandbox.read(sandbox.catalog());
+    assert_has!(before, "// my servers", "mockery");
+    window.click("Remove");
+    window.shows("No servers yet");
+    window.click("Undo");
+    window.click("Search as the agent");
+    window.type_into("What the agent wants to do", "whoami\n");
+    window.shows("mockery/whoami(");
+    window.click("Close");
+    assert_eq!(sandbox.read(sandbox.catalog()), before);
+
+    window.click("Add server");
+    window.type_into("Any host's snippet, a command line or a URL", &format!("TOKEN={TOKEN} '{program}'"));
+    window.click("Add");
+    window.shows("All servers");
+    assert_has!(sandbox.read(sandbox.catalog()), "${secret:mock-token}");
+
+    window.click("Servers");
+    sandbox.write(sandbox.catalog(), before.replace("mockery", "by-hand"));
+    window.shows("by-hand");
+    sandbox.write(sandbox.catalog(), "{ capabilities: [");
+    window.shows("the last good version stays in force");
+
+    window.press(&[CONTROL, '5']);
+    window.shows("No activity yet");
+    window.click("Settings");
+    window.click("Start at login");
+    eventually("it starts at login", || {
+        sandbox.read("home/.config/autostart/Usher.desktop").contains("--hidden")
+    });
+    // The window can use no part of Tauri itself.
+    let denied = window
+        .script("return __TAURI_INTERNALS__.invoke('plugin:autostart|disable').catch(String)", json!([]));
+    assert_has!(denied.unwrap(), "not allowed");
+}
+
+#[test]
+fn killing_the_hub_or_the_app_harms_no_call() {
+    let mut sandbox = Sandbox::with([mock("notes", &[])]);
+    let _desktop = Desktop::start(&mut sandbox);
+    let window = Window::launch(&sandbox);
+    let mut host = sandbox.serve();
+    let call = host.send("tools/call", Host::routed("notes", "wait", json!({"text": sandbox.path("go")})));
+    window.click("Activity");
+    window.shows("Under way: notes (1)");
+
+    let app = desktop::app_pid(&sandbox);
+    let hub = desktop::hub_pid(app).unwrap();
+    processes::signal(hub, Signal::Kill);
+    eventually("there is a new hub", || desktop::hub_pid(app).is_some_and(|new| new != hub));
+    assert!(!is_error(&echo(&mut host)));
+    window.shows("notes/echo");
+
+    let hub = desktop::hub_pid(app).unwrap();
+    processes::signal(app, Signal::Kill);
+    eventually("the hub has left too", || !processes::is_alive(hub));
+    sandbox.write("go", "");
+    assert!(!is_error(&host.wait(call)));
+    assert_eq!(sandbox.events("notes", "wait").len(), 1);
+}
+
+#[test]
+fn closing_the_window_leaves_the_tray_if_there_is_one() {
+    let mut sandbox = Sandbox::with([mock("notes", &[])]);
+    let _desktop = Desktop::start(&mut sandbox);
+    let tray = Tray::provide(&sandbox);
+    let mut app = Owned::spawn(&mut sandbox.command(binary("usher-app")));
+    let pid = app.0.id();
+    let has_webview =
+        || processes::descendants(pid).into_iter().any(|pid| desktop::name_of(pid).starts_with("WebKitWeb"));
+    eventually("the window opens", || desktop::has_window(&sandbox) && has_webview());
+    desktop::close_window(&sandbox);
+    eventually("the webview is gone", || !has_webview());
+    tray.click("Pause all");
+    tray.shows("notes (paused)");
+
+    Run::of(&mut sandbox.command(binary("usher-app"))).ok();
+    eventually("a second launch opens the first one's window", || {
+        desktop::has_window(&sandbox) && has_webview()
+    });
+    drop(tray);
+    desktop::close_window(&sandbox);
+    eventually("the app has quit", || app.0.try_wait().unwrap().is_some());
+}

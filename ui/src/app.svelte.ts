@@ -1,0 +1,66 @@
+import { createContext } from "svelte";
+import { SvelteSet } from "svelte/reactivity";
+
+import { Query } from "./hub/query.svelte";
+import { call } from "./hub/shell";
+import type { ImportRequest } from "./hub/types";
+import { count } from "./lib/format";
+import { attempt, toasts } from "./lib/toasts.svelte";
+import type { ViewName } from "./views";
+
+export type HostChange = { kind: "import"; request: ImportRequest } | { kind: "restore"; hosts: string[] };
+
+/** What every view shares: where the user is, and the answers that several views need. */
+export class App {
+  view = $state<ViewName>("Overview");
+  /** The server whose page is open, within Servers. */
+  server = $state<string>();
+  /** The folder whose project files the Hosts view includes. */
+  project = $state<string | null>(null);
+  /** The range of the Overview and Activity views. */
+  days = $state(30);
+  /** The change to hosts' files that is being shown. Its dialog outlives the view that opened it. */
+  hostChange = $state.raw<HostChange>();
+  /** The servers under test. */
+  readonly testing = new SvelteSet<string>();
+
+  readonly status = new Query(["catalog", "live", "ledger"], () => call("status"));
+  readonly servers = new Query(["catalog"], () => call("servers"));
+  readonly costs = new Query(["catalog"], () => call("costs", {}));
+  readonly hosts = new Query(["hosts"], () => call("hosts", { project: this.project }));
+  readonly held = new Query(["catalog", "hosts"], () => call("held", { project: this.project }));
+
+  go(view: ViewName, server?: string): void {
+    [this.view, this.server] = [view, server];
+  }
+
+  /** With no host named, from all of them. */
+  startImport(request: Partial<ImportRequest>): void {
+    const usual = {
+      hosts: [],
+      connectOnly: false,
+      allHosts: false,
+      nativeRemotes: false,
+      mode: null,
+      leave: [],
+    };
+    this.hostChange = { kind: "import", request: { ...usual, ...request } };
+  }
+
+  /** Starts a server once. A failure shows in its state. */
+  test(name: string): void {
+    this.testing.add(name);
+    const tested = call("testServers", { names: [name] }).then(([result]) => {
+      if (result?.problem === null)
+        toasts.show({ text: `${name} works, with ${count(result.tools, "tool")}.` });
+    });
+    attempt(tested.finally(() => this.testing.delete(name)));
+  }
+
+  /** Relays that no import set up are known by whatever name their host gave. */
+  hostName(id: string): string {
+    return this.hosts.value?.find((host) => host.id === id)?.name ?? id;
+  }
+}
+
+export const [useApp, provideApp] = createContext<App>();

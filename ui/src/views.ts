@@ -1,0 +1,13 @@
+import Activity from "./views/Activity.svelte";
+import Hosts from "./views/Hosts.svelte";
+import Overview from "./views/Overview.svelte";
+import Secrets from "./views/Secrets.svelte";
+import Servers from "./views/Servers.svelte";
+import Settings from "./views/Settings.svelte";
+
+/** The sidebar, in order. A view's icon has its name in lower case. */
+export const VIEWS = { Overview, Servers, Hosts, Secrets, Activity, Settings };
+
+export type ViewName = keyof typeof VIEWS;
+
+export const VIEW_NAMES = Object.keys(VIEWS) as ViewName[];

@@ -1,0 +1,17 @@
+<script lang="ts">
+  import Choice from "../components/Choice.svelte";
+  import Heading from "../components/Heading.svelte";
+  import Feed from "./activity/Feed.svelte";
+  import Reliability from "./activity/Reliability.svelte";
+
+  const TABS = [
+    [Feed, "Live"],
+    [Reliability, "By server"],
+  ] as const;
+  let Tab = $state.raw(Feed);
+</script>
+
+<Heading title="Activity" about="Usher records no arguments, queries or results.">
+  <Choice label="What to show" options={TABS} bind:value={Tab} />
+</Heading>
+<Tab />

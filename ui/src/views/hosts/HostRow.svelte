@@ -1,0 +1,95 @@
+<script lang="ts">
+  import { useApp } from "../../app.svelte";
+  import Notice from "../../components/Notice.svelte";
+  import Path from "../../components/Path.svelte";
+  import Prose from "../../components/Prose.svelte";
+  import type { HostStatus, Mode } from "../../hub/types";
+  import { count } from "../../lib/format";
+  import { importable } from "./importable";
+
+  const { host }: { host: HostStatus } = $props();
+  const app = useApp();
+  const hosts = $derived([host.id]);
+  const own = $derived(importable(host));
+  const staying = $derived(host.files.flatMap((file) => file.staying));
+  const sessions = $derived(
+    app.status.value?.sessions.filter((session) => session.host === host.id).length ?? 0,
+  );
+
+  /** The menu keeps showing the mode in the file, until that changes. */
+  function changeMode(menu: HTMLSelectElement) {
+    app.startImport({ hosts, connectOnly: true, mode: menu.value as Mode });
+    menu.value = host.connected ?? "";
+  }
+</script>
+
+<div class="stack tight host" role="group" aria-label={host.name}>
+  <div class="line wrap">
+    <div class="about">
+      <div class="line">
+        <h2>{host.name}</h2>
+        <span class={["tag", { good: host.connected }]}>
+          {host.connected ? "Connected" : "Not connected"}
+        </span>
+        {#if sessions}<small>{count(sessions, "session")} open</small>{/if}
+      </div>
+      {#each host.files as file, position (position)}<div class="muted"><Path path={file.path} /></div>{/each}
+    </div>
+    <div class="line">
+      {#if host.connected}
+        <select
+          aria-label="How {host.name} is shown tools"
+          value={host.connected}
+          onchange={(event) => changeMode(event.currentTarget)}
+        >
+          <option value="meta">Meta: search for tools</option>
+          <option value="direct">Direct: list every tool</option>
+        </select>
+      {:else if !own.length}
+        <button onclick={() => app.startImport({ hosts, connectOnly: true })}>Connect</button>
+      {/if}
+      {#if host.canRestore}
+        <button onclick={() => (app.hostChange = { kind: "restore", hosts })}>Restore</button>
+      {/if}
+    </div>
+  </div>
+  {#if own.length}
+    {const how = $derived(host.connected ? "not imported yet" : "to import")}
+    <Notice
+      kind={host.connected ? "warning" : "info"}
+      text="{count(own.length, 'server')} {how}: {own.join(', ')}"
+    >
+      {#if !host.connected}
+        <button class="quiet" onclick={() => app.startImport({ hosts, connectOnly: true })}>
+          Connect only
+        </button>
+      {/if}
+      <button onclick={() => app.startImport({ hosts })}>Import</button>
+    </Notice>
+  {/if}
+  {#each host.problems as problem, position (position)}
+    <Notice kind="error" text={problem.message}>
+      {#if host.connected}<button onclick={() => app.startImport({ hosts, connectOnly: true })}>
+          Connect again
+        </button>{/if}
+    </Notice>
+  {/each}
+  {#if staying.length}
+    <details>
+      <summary>{count(staying.length, "server")} that {host.name} keeps for itself</summary>
+      {#each staying as [name, { reason }], position (position)}
+        <p><strong>{name}</strong> <span class="muted">stays because <Prose text={reason} /></span></p>
+      {/each}
+    </details>
+  {/if}
+</div>
+
+<style>
+  .host {
+    padding: 3px 0;
+  }
+
+  .about {
+    flex: 1 1 290px;
+  }
+</style>

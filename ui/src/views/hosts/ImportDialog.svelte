@@ -1,0 +1,167 @@
+<!-- @component Import and connect: preview, try each server, apply, and show the result. -->
+<script lang="ts">
+  import { onMount } from "svelte";
+
+  import { useApp } from "../../app.svelte";
+  import Dialog from "../../components/Dialog.svelte";
+  import Icon from "../../components/Icon.svelte";
+  import Notice from "../../components/Notice.svelte";
+  import SignInHint from "../../components/SignInHint.svelte";
+  import { call, callUntil, listen } from "../../hub/shell";
+  import { Task } from "../../hub/task.svelte";
+  import type { Findings, ImportRequest, Plan, TrialState } from "../../hub/types";
+  import { count, list } from "../../lib/format";
+  import Arrivals from "./Arrivals.svelte";
+  import ImportResult from "./ImportResult.svelte";
+  import { arrivals } from "./moves";
+  import PlanFiles from "./PlanFiles.svelte";
+  import PlanRemarks from "./PlanRemarks.svelte";
+
+  const { request: asked }: { request: ImportRequest } = $props();
+  const app = useApp();
+  const task = new Task();
+  const { project } = app;
+
+  let step = $state<"preview" | "trying" | "tried" | "signingIn" | "applying" | "done">("preview");
+  let leave = $state<string[]>([]);
+  let allHosts = $state(false);
+  /** The first plan, which lists every server that could move. */
+  let offered = $state.raw<Plan>();
+  let plan = $state.raw<Plan>();
+  let findings = $state.raw<Findings>({ heldBack: {}, summaries: {} });
+  let trials = $state<Record<string, TrialState>>({});
+
+  const request = $derived({ ...asked, leave, allHosts });
+  const moving = $derived(
+    plan ? arrivals(plan).filter(({ ids }) => ids.some((id) => !findings.heldBack[id])) : [],
+  );
+  const isEmpty = $derived(plan?.files.length === 0 && moving.length === 0);
+  const sources = $derived(
+    asked.hosts.length ? list(asked.hosts.map((id) => app.hostName(id))) : "all hosts",
+  );
+  const title = $derived(
+    asked.connectOnly
+      ? `${asked.mode ? "Change the mode of" : "Connect"} ${sources}`
+      : `Import from ${sources}`,
+  );
+
+  onMount(() => {
+    preview();
+    return listen((news) => {
+      if (news.kind === "trial") for (const id of news.progress.ids) trials[id] = news.progress.state;
+    });
+  });
+
+  function preview() {
+    void task.run(async (signal) => {
+      plan = await callUntil(signal, "planImport", { project, request });
+      offered ??= plan;
+    });
+  }
+
+  async function advance(signal: AbortSignal, preview: Plan) {
+    try {
+      if (step === "preview") {
+        step = "trying";
+        findings = await callUntil(signal, "verifyImport", { project, request, preview });
+        step = "tried";
+        if (Object.keys(findings.heldBack).length > 0) return;
+      }
+      step = "applying";
+      plan = await call("applyImport", { project, request, preview, findings });
+      step = "done";
+    } catch (error) {
+      [step, trials, findings] = ["preview", {}, { heldBack: {}, summaries: {} }];
+      throw error;
+    }
+  }
+
+  async function signIn(signal: AbortSignal, id: string, preview: Plan) {
+    step = "signingIn";
+    try {
+      findings = await callUntil(signal, "signInToImport", { project, request, preview, id, findings });
+    } finally {
+      step = "tried";
+    }
+  }
+
+  function submit() {
+    const shown = plan;
+    if (step === "done") close();
+    else if (shown && !task.isBusy) void task.run((signal) => advance(signal, shown));
+  }
+
+  function close() {
+    if (step !== "applying") app.hostChange = undefined;
+  }
+</script>
+
+<Dialog {title} wide error={task.error} onclose={close} onsubmit={submit}>
+  {#if !plan || !offered}
+    {#if task.isBusy}<p class="line muted"><Icon name="working" />Reading the settings…</p>{/if}
+  {:else if step === "done"}
+    <ImportResult {plan} />
+  {:else}
+    {const shown = $derived(plan)}
+    {#if step === "preview" && isEmpty}
+      <Notice text="There is nothing to change." />
+    {:else if step === "signingIn"}
+      <SignInHint oncancel={() => task.cancel()} />
+    {:else if step === "tried" && Object.keys(findings.heldBack).length > 0}
+      <div {@attach (box: HTMLElement) => box.scrollIntoView()}>
+        <Notice
+          kind="warning"
+          text="A server that did not start stays in its host, as it is. Nothing has been changed yet."
+        />
+      </div>
+    {/if}
+    <Arrivals
+      arrivals={arrivals(step === "preview" ? offered : plan)}
+      {trials}
+      heldBack={step === "trying" ? undefined : findings.heldBack}
+      isChoosing={step === "preview"}
+      bind:leave
+      onchange={preview}
+      onsignin={step === "tried"
+        ? (id: string) => task.run((signal) => signIn(signal, id, shown))
+        : undefined}
+    />
+    {#if step === "preview"}
+      {#if !asked.connectOnly && asked.hosts.length === 0 && moving.length > 0}
+        <label class="check">
+          <input type="checkbox" bind:checked={allHosts} onchange={preview} />
+          Offer these servers to every host, not only to those that had them
+        </label>
+      {/if}
+      <PlanRemarks {plan} />
+      <PlanFiles files={plan.files} />
+    {/if}
+  {/if}
+
+  {#snippet actions()}
+    {#if step === "done"}
+      {const hosts = $derived(plan?.hosts.map(({ id }) => id) ?? [])}
+      {#if hosts.length && !asked.mode}
+        <button type="button" onclick={() => (app.hostChange = { kind: "restore", hosts })}>Undo</button>
+      {/if}
+      <button class="primary">Done</button>
+    {:else}
+      {#if step === "preview" && !asked.connectOnly}
+        <small class="grow">Each server is started once, to check that it works through Usher.</small>
+      {:else if step === "trying"}
+        {const tried = $derived(
+          moving.filter(({ ids }) => ids.some((id) => trials[id] && trials[id].kind !== "starting")),
+        )}
+        <small class="grow" role="status">Checked {tried.length} of {moving.length}</small>
+      {/if}
+      <button type="button" disabled={step === "applying"} onclick={close}>Cancel</button>
+      <button
+        class="primary"
+        disabled={task.isBusy || !plan || isEmpty || (!asked.connectOnly && !moving.length)}
+      >
+        {#if step === "trying" || step === "applying"}<Icon name="working" />{/if}
+        {asked.connectOnly ? "Apply" : `Import ${count(moving.length, "server")}`}
+      </button>
+    {/if}
+  {/snippet}
+</Dialog>

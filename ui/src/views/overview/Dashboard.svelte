@@ -1,0 +1,138 @@
+<script lang="ts">
+  import { useApp } from "../../app.svelte";
+  import Bars from "../../charts/Bars.svelte";
+  import Comparison from "../../charts/Comparison.svelte";
+  import Card from "../../components/Card.svelte";
+  import Empty from "../../components/Empty.svelte";
+  import Heading from "../../components/Heading.svelte";
+  import Icon from "../../components/Icon.svelte";
+  import Notice from "../../components/Notice.svelte";
+  import RangePicker from "../../components/RangePicker.svelte";
+  import { Query } from "../../hub/query.svelte";
+  import { call } from "../../hub/shell";
+  import { count, list, whole } from "../../lib/format";
+  import Figures from "./Figures.svelte";
+  import Method from "./Method.svelte";
+  import Savings from "./Savings.svelte";
+
+  const app = useApp();
+  const report = new Query(["ledger"], async () => {
+    const days = app.days;
+    return { days, summary: await call("summary", { days }) };
+  });
+  let showsMethod = $state(false);
+
+  const summary = $derived(report.value?.summary);
+  const costs = $derived(app.costs.value);
+  const servers = $derived(app.status.value?.servers ?? []);
+  const failing = $derived(servers.filter((server) => server.state === "failing").map(({ name }) => name));
+  const unused = $derived(
+    servers.filter(({ name, state }) => state !== "off" && summary?.neverUsed.includes(name)),
+  );
+  const isUnconnected = $derived(app.hosts.value?.every((host) => !host.connected));
+  const MOST_NAMED = 3;
+  const MOST_UNUSED = 24;
+</script>
+
+{#snippet method()}
+  <button class="quiet" onclick={() => (showsMethod = true)}><Icon name="info" />How this is measured</button>
+{/snippet}
+
+<Heading title="Overview"><RangePicker /></Heading>
+<Notice kind="error" text={report.error} />
+{#if failing.length}
+  {const who = $derived(failing.length > MOST_NAMED ? count(failing.length, "server") : list(failing))}
+  <Notice kind="warning" text="Needing attention: {who}">
+    <button onclick={() => app.go("Servers")}>Review</button>
+  </Notice>
+{/if}
+
+{#if report.value && summary}
+  {const { sessions, baseline, resting, discovery, deferringSessions } = $derived(summary.total)}
+  {#if sessions > 0}
+    {const deferring = $derived(
+      deferringSessions ? `, ${whole(deferringSessions)} in hosts that defer tools` : "",
+    )}
+    <Card
+      title="Context per request"
+      about="The average of {count(sessions, 'session')}{deferring}"
+      actions={method}
+    >
+      <Comparison
+        baseline={Math.round(baseline / sessions)}
+        resting={Math.round(resting / sessions)}
+        discovery={Math.round(discovery / sessions)}
+      />
+    </Card>
+    <Figures {summary} />
+    <Savings {summary} days={report.value.days} />
+  {:else}
+    <Card>
+      <Empty
+        icon="overview"
+        title="No sessions {report.value.days === 1 ? 'today' : `in the last ${report.value.days} days`}"
+        text={isUnconnected
+          ? "No host launches Usher yet. Connect one, and what it saves will show here."
+          : "Restart a connected host and start a chat. What it saves will show here."}
+      >
+        {#if isUnconnected}<button class="primary" onclick={() => app.go("Hosts")}>
+            Connect a host
+          </button>{/if}
+      </Empty>
+    </Card>
+    {#if costs?.servers.length}
+      <Card
+        title="Context per request, from your servers' definitions"
+        about="In a host that loads every tool, after one search"
+        actions={method}
+      >
+        <Comparison
+          baseline={costs.baseline}
+          resting={costs.resting}
+          discovery={costs.oneSearch - costs.resting}
+        />
+      </Card>
+    {/if}
+  {/if}
+
+  <div class="columns">
+    {#if costs?.servers.length}
+      <Card title="Each server's token cost" about="With all of its tools loaded">
+        <Bars
+          plain
+          bars={costs.servers.map(({ name, tokens, tools }) => ({
+            name,
+            value: tokens,
+            details: `${count(tokens, "token")}, ${count(tools, "tool")}`,
+          }))}
+        />
+      </Card>
+    {/if}
+    {#if sessions > 0}
+      <Card title="Never used" about="Offered to your agents in this range, and not called">
+        <div class="line wrap">
+          {#each unused.slice(0, MOST_UNUSED) as { name } (name)}
+            <button class="unused" onclick={() => app.go("Servers", name)}>
+              <span class="clip">{name}</span>
+            </button>
+          {:else}
+            <p class="muted">Every server was called at least once.</p>
+          {/each}
+          {#if unused.length > MOST_UNUSED}<span class="muted">
+              and {unused.length - MOST_UNUSED} more
+            </span>{/if}
+        </div>
+      </Card>
+    {/if}
+  </div>
+{/if}
+
+{#if showsMethod}<Method onclose={() => (showsMethod = false)} />{/if}
+
+<style>
+  .unused {
+    font-weight: 400;
+    max-width: 200px;
+    min-height: 26px;
+  }
+</style>

@@ -1,0 +1,99 @@
+<script lang="ts">
+  import { useApp } from "../../app.svelte";
+  import Card from "../../components/Card.svelte";
+  import Heading from "../../components/Heading.svelte";
+  import Icon from "../../components/Icon.svelte";
+  import Notice from "../../components/Notice.svelte";
+  import StateLabel from "../../components/StateLabel.svelte";
+  import Switch from "../../components/Switch.svelte";
+  import { call } from "../../hub/shell";
+  import { attempt } from "../../lib/toasts.svelte";
+  import EditDialog from "./EditDialog.svelte";
+  import Problem from "./Problem.svelte";
+  import Processes from "./Processes.svelte";
+  import Reach from "./Reach.svelte";
+  import SignInDialog from "./SignInDialog.svelte";
+  import Tools from "./Tools.svelte";
+
+  const { name }: { name: string } = $props();
+  const app = useApp();
+  const server = $derived(app.status.value?.servers.find((server) => server.name === name));
+  const info = $derived(app.servers.value?.find((info) => info.name === name));
+  let dialog = $state<"edit" | "signIn">();
+  const close = () => (dialog = undefined);
+
+  function remove() {
+    const removed = { name };
+    const action = { label: "Undo", run: () => call("undoRemoval", removed) };
+    attempt(
+      call("removeServer", removed).then(() => app.go("Servers")),
+      { text: `Removed ${name}.`, action },
+    );
+  }
+</script>
+
+<div>
+  <button class="quiet back" onclick={() => app.go("Servers")}><Icon name="back" />All servers</button>
+</div>
+<Heading title={name} about={info?.summary}>
+  {#if server}
+    {const paused = $derived(server.state === "paused")}
+    <button disabled={app.testing.has(name)} onclick={() => app.test(name)}>Test</button>
+    {#if server.state !== "off"}
+      <button onclick={() => attempt(call("setPaused", { name, paused: !paused }))}>
+        {paused ? "Resume" : "Pause"}
+      </button>
+    {/if}
+    {#if info?.isEditable}
+      <button onclick={() => (dialog = "edit")}>Edit</button>
+      <button class="danger" onclick={remove}>Remove</button>
+    {/if}
+  {/if}
+</Heading>
+
+{#if server && info}
+  <Card>
+    <div class="line wrap status">
+      <StateLabel state={app.testing.has(name) ? "starting" : server.state} />
+      <code class="grow clip muted" title={info.launch}>{info.launch}</code>
+      {#if info.isRemote}
+        <button onclick={() => (dialog = "signIn")}>Sign in</button>
+        <button onclick={() => attempt(call("signOut", { name }), { text: `Signed out of ${name}.` })}>
+          Sign out
+        </button>
+      {/if}
+      {#if info.isEditable}
+        <span class="line">
+          Enabled
+          <Switch
+            label="Enable {name}"
+            isOn={server.state !== "off"}
+            onchange={(enabled: boolean) => attempt(call("setEnabled", { name, enabled }))}
+          />
+        </span>
+      {/if}
+    </div>
+    {#if server.problem}<Problem {server} {info} />{/if}
+  </Card>
+  <div class="columns">
+    {#if info.isEditable}<Reach {info} />{/if}<Processes {server} />
+  </div>
+  <Tools {info} />
+{:else if app.status.value && !server}
+  <Notice text="The catalog has no server of this name." />
+{/if}
+
+{#if dialog === "edit"}<EditDialog {name} onclose={close} />{:else if dialog}<SignInDialog
+    {name}
+    onclose={close}
+  />{/if}
+
+<style>
+  .back {
+    margin: -8px 0 -10px -10px;
+  }
+
+  .status {
+    column-gap: 14px;
+  }
+</style>

@@ -1,0 +1,75 @@
+<script lang="ts">
+  import Dialog from "../../components/Dialog.svelte";
+  import Icon from "../../components/Icon.svelte";
+  import { callUntil } from "../../hub/shell";
+  import { Task } from "../../hub/task.svelte";
+  import type { Answer, ToolInfo } from "../../hub/types";
+  import AnswerBox from "./AnswerBox.svelte";
+  import { argumentsOf, fieldsOf } from "./schema";
+
+  const { server, tool, onclose }: { server: string; tool: ToolInfo; onclose: () => void } = $props();
+  const task = new Task();
+  const fields = $derived(fieldsOf(tool.inputSchema));
+  const typed = $state<(string | undefined)[]>([]);
+  let answer = $state.raw<Answer>();
+
+  async function run(signal: AbortSignal) {
+    answer = undefined;
+    answer = await callUntil(signal, "tryTool", {
+      name: server,
+      tool: tool.name,
+      arguments: argumentsOf(fields, typed),
+    });
+  }
+</script>
+
+<Dialog title="Try {tool.name}" wide error={task.error} {onclose} onsubmit={() => task.run(run)}>
+  {#if tool.description}<p class="muted">{tool.description}</p>{/if}
+  {#each fields as { name, description, isRequired: required, kind, options, placeholder }, at (name)}
+    <label class="field">
+      <span>
+        {name}
+        {#if !required}<small>optional</small>{/if}
+      </span>
+      {#if kind === "choice"}
+        <select {required} bind:value={typed[at]}>
+          <option value=""></option>
+          {#each options as option, position (position)}<option>{option}</option>{/each}
+        </select>
+      {:else if kind === "json"}
+        <textarea class="mono" rows="2" {required} placeholder={placeholder || "JSON"} bind:value={typed[at]}
+        ></textarea>
+      {:else}
+        <input
+          inputmode={kind === "number" ? "decimal" : "text"}
+          {required}
+          {placeholder}
+          bind:value={typed[at]}
+        />
+      {/if}
+      {#if description}<small>{description}</small>{/if}
+    </label>
+  {/each}
+  {#if answer}<AnswerBox {answer} />{/if}
+  {#snippet actions()}
+    <small class="grow">
+      {tool.readOnly ? "This is a real call." : "This is a real call, and may change things."}
+    </small>
+    <button type="button" onclick={onclose}>Close</button>
+    <button class="primary" disabled={task.isBusy}>
+      {#if task.isBusy}<Icon name="working" />{/if}Run
+    </button>
+  {/snippet}
+</Dialog>
+
+<style>
+  p {
+    max-height: 9em;
+    overflow: auto;
+    white-space: pre-wrap;
+  }
+
+  span small {
+    font-weight: 400;
+  }
+</style>
