@@ -80,6 +80,20 @@ fn a_teammate_starts_with_everything_held() {
 }
 
 #[test]
+fn a_tool_that_a_teammate_denied_in_their_own_settings_is_still_refused() {
+    let sandbox = initialized();
+    pull(&sandbox, |servers| servers.push(mock("new", &[])));
+    sandbox.write(
+        "home/.claude/settings.json",
+        json!({"permissions": {"deny": ["mcp__new__delete_all"]}}).to_string(),
+    );
+    sandbox.usher(&["review", "--yes"]).ok();
+    let mut host = open(&sandbox, SHARED, "project");
+    assert_has!(host.refusal("new", "delete_all", json!({})), "is not allowed");
+    assert_eq!(host.text("new", "echo", json!({"text": "hi"})), "hi");
+}
+
+#[test]
 fn each_host_that_reads_the_shared_file_gets_its_own_servers() {
     let sandbox = initialized();
     let only_in = |host: &str| json!({"name": format!("for-{host}"), "command": binary("mock-server"), "hosts": [host]});

@@ -23,7 +23,9 @@ fn route(tool: &str, text: &str) -> serde_json::Value {
 }
 
 fn discovers_and_routes(kind: Kind) {
-    let host = Real::new(kind);
+    let mut host = Real::new(kind);
+    // Claude Code must not defer the meta-tools behind its own search.
+    host.sandbox.set_env("ENABLE_TOOL_SEARCH", "true");
     host.sandbox.set_servers([mock("probe", &[])]);
     host.sandbox.usher(&["connect", kind.id(), "--mode", "meta", "--yes"]).ok();
     let seen = host.turn(

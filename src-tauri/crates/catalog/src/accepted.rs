@@ -6,13 +6,16 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::files::{Stored, canonical};
-use crate::{Home, Server};
+use crate::{Home, Override, Server};
 
 /// For each catalog, each server's lower-case name and the digest of its accepted launch.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Accepted {
     catalogs: BTreeMap<String, BTreeMap<String, String>>,
+    /// Filed the same way: the user's own rules for a server, which its catalog cannot lift.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    rules: BTreeMap<String, BTreeMap<String, Vec<Override>>>,
 }
 
 impl Stored for Accepted {
@@ -54,6 +57,18 @@ impl Accepted {
 
     pub fn forget(&mut self, catalog_id: &str) {
         self.catalogs.remove(catalog_id);
+        self.rules.remove(catalog_id);
+    }
+
+    pub fn own_rules(&self, catalog_id: &str, name: &str) -> &[Override] {
+        self.rules
+            .get(catalog_id)
+            .and_then(|names| names.get(&name.to_lowercase()))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    pub fn set_own_rules(&mut self, catalog_id: &str, name: &str, rules: Vec<Override>) {
+        self.rules.entry(catalog_id.to_owned()).or_default().insert(name.to_lowercase(), rules);
     }
 
     pub fn accept(&mut self, catalog_id: &str, server: &Server) {

@@ -269,7 +269,8 @@ impl Catalog {
         let mut entries = indexmap::IndexMap::<String, Arc<Entry>>::new();
         for (origin, file) in &self.files {
             for Definition { server, fault } in &file.definitions {
-                let server = &server.hoisted();
+                let server = &mut server.hoisted();
+                server.overrides.extend_from_slice(accepted.own_rules(&origin.id, &server.name));
                 if !is_enabled_in(server, origin, context) {
                     continue;
                 }

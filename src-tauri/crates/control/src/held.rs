@@ -77,7 +77,11 @@ pub fn missing_secrets(runtime: &Runtime, held: &Held) -> Result<Vec<String>, Er
 /// Running relays pick this up at once. If the catalog has changed since it was shown, its server stays held.
 pub fn accept(context: &Context, held: &Held) -> Result<(), Error> {
     let id = held.team.clone().unwrap_or_else(|| catalog_id(&held.catalog));
-    Ok(Accepted::update(&context.home, |accepted| accepted.accept(&id, &held.server))?)
+    let rules = usher_hosts::own_rules(&Machine::new(context)?, &held.catalog, &held.server.name);
+    Ok(Accepted::update(&context.home, |accepted| {
+        accepted.accept(&id, &held.server);
+        accepted.set_own_rules(&id, &held.server.name, rules);
+    })?)
 }
 
 /// Each field on a line. As JSON, and with invisible characters spelled out, no argument can pass for

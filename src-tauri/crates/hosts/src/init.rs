@@ -215,16 +215,23 @@ fn catalog_in_use(machine: &Machine, source: &Source, root: &Value) -> Option<Pa
 /// The catalogs that the project's host files launch the relay with.
 pub fn project_catalogs(machine: &Machine) -> Vec<PathBuf> {
     let exclusions = Exclusions::default();
-    let mut detector = Detector::new(Files::new(machine, &exclusions));
+    let used = sources_with_catalogs(&mut Detector::new(Files::new(machine, &exclusions)));
+    used.into_iter().map(|(_, catalog)| catalog).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+}
+
+pub(crate) fn sources_with_catalogs(detector: &mut Detector) -> Vec<(Rc<Source>, PathBuf)> {
+    let machine = detector.files.machine;
     let plain = machine
         .project_folders()
         .into_iter()
-        .filter_map(|folder| source_of(&detector, folder.join("mcp.json")).ok());
+        .filter_map(|folder| source_of(detector, folder.join("mcp.json")).ok());
     let sources: Vec<_> = plain.map(Rc::new).chain(detector.sources.clone()).collect();
-    let in_use = |source: &Rc<Source>| {
-        catalog_in_use(machine, source, &detector.files.load(&source.path).ok()?.document.value)
+    let with_catalog = |source: Rc<Source>| {
+        let catalog =
+            catalog_in_use(machine, &source, &detector.files.load(&source.path).ok()?.document.value)?;
+        Some((source, catalog))
     };
-    sources.iter().filter_map(in_use).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    sources.into_iter().filter_map(with_catalog).collect()
 }
 
 fn catalog_place(

@@ -20,6 +20,7 @@ mod init;
 mod journal;
 mod launcher;
 mod machine;
+mod own_rules;
 mod placing;
 mod plan;
 mod policy;
@@ -40,6 +41,7 @@ pub use import::{ImportRequest, apply_import, import_trials, plan_import};
 pub use init::{InitRequest, apply_init, find_project_file, init_trials, plan_init, project_catalogs};
 pub use launcher::refresh_launcher;
 pub use machine::{Machine, Os};
+pub use own_rules::own_rules;
 pub use plan::{
     DiffKind, DiffLine, FileAction, FileChange, HostChange, Move, Outcome, Plan, Problem, Reason, ReasonKind,
     ServerChange,

@@ -144,11 +144,10 @@ impl Document {
     /// The file's new content.
     pub fn edited(&self, path: &Path, edits: &[Edit]) -> Result<Vec<u8>, Error> {
         let mut edits = self.rooted(edits);
-        let meant = self.meant(&edits);
-        let mut text = self.spliced(&edits, &meant);
+        let mut text = self.spliced(&edits);
         if text.is_none() {
             edits.iter_mut().flat_map(|edit| &mut edit.add).for_each(|member| member.written = None);
-            text = self.spliced(&edits, &meant);
+            text = self.spliced(&edits);
         }
         Ok(self.encode(text.ok_or_else(|| Error::Layout { path: path.to_owned() })?))
     }
@@ -156,13 +155,8 @@ impl Document {
     /// The same change as `edits`, made by swapping texts where they stand, if that comes to the same.
     pub fn with_swaps(&self, swaps: &[(String, String)], edits: &[Edit]) -> Option<Vec<u8>> {
         let text = swaps.iter().fold(self.text.clone(), |text, (old, new)| text.replace(old, new));
-        (self.format.parse(&text).ok()? == self.meant(edits)).then(|| self.encode(text))
-    }
-
-    fn meant(&self, edits: &[Edit]) -> Value {
-        let mut meant = Value::clone(&self.value);
-        edits.iter().for_each(|edit| edit.apply_to(&mut meant));
-        meant
+        is_result(&self.value, &self.format.parse(&text).ok()?, &Vec::from_iter(edits), 0)
+            .then(|| self.encode(text))
     }
 
     /// One edit for each container, with a missing container added through its nearest ancestor.
@@ -191,7 +185,7 @@ impl Document {
         rooted.into_values().filter(|edit| !edit.remove.is_empty() || !edit.add.is_empty()).collect()
     }
 
-    fn spliced(&self, edits: &[Edit], meant: &Value) -> Option<String> {
+    fn spliced(&self, edits: &[Edit]) -> Option<String> {
         let mut splices = match self.format {
             Format::Json => json::splices(&self.text, edits),
             Format::Toml => toml::splices(&self.text, edits),
@@ -212,7 +206,7 @@ impl Document {
         for edit in edits.iter().filter(|edit| self.format == Format::Toml && edit.add.is_empty()) {
             Edit { at: edit.at.clone(), ..Edit::default() }.apply_to(&mut read);
         }
-        (read == *meant).then_some(text)
+        is_result(&self.value, &read, &Vec::from_iter(edits), 0).then_some(text)
     }
 
     fn encode(&self, text: String) -> Vec<u8> {
@@ -254,6 +248,31 @@ impl Edit {
 
     fn removes(&self, name: &str) -> bool {
         self.remove.iter().any(|removed| removed == name)
+    }
+}
+
+/// Whether `after` is `before` with these edits, all of whose paths lead here in `depth` keys. Only the
+/// edited containers are copied, since the rest can be most of a large file.
+fn is_result(before: &Value, after: &Value, edits: &[&Edit], depth: usize) -> bool {
+    let leads_on = |members: &Map<String, Value>| {
+        edits.iter().all(|edit| edit.at.get(depth).is_some_and(|key| members.contains_key(key)))
+    };
+    match (before, after) {
+        _ if edits.is_empty() => before == after,
+        (Value::Object(before), Value::Object(after)) if leads_on(before) => {
+            let is_kept = |(key, value): (&String, &Value)| {
+                let inner: Vec<_> = edits.iter().copied().filter(|edit| edit.at[depth] == *key).collect();
+                after.get(key).is_some_and(|after| is_result(value, after, &inner, depth + 1))
+            };
+            before.len() == after.len() && before.iter().all(is_kept)
+        }
+        _ => {
+            let mut meant = before.clone();
+            edits.iter().for_each(|edit| {
+                Edit { at: edit.at[depth..].to_vec(), ..Edit::clone(edit) }.apply_to(&mut meant)
+            });
+            meant == *after
+        }
     }
 }
 

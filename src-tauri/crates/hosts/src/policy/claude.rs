@@ -49,9 +49,21 @@ fn discover(survey: &mut Survey) {
     let mut records = Vec::new();
     for layer in survey.rules.layers.iter().filter(|layer| layer.holds_servers) {
         for (folder, record) in layer.members("/projects") {
-            let kept =
-                PROJECT_KEYS.iter().filter_map(|key| Some((key.to_string(), record.get(key)?.clone())));
-            records.push((layer.path.clone(), canonical(Path::new(folder)), kept.collect::<Map<_, _>>()));
+            let project = canonical(Path::new(folder));
+            // Most of the hundreds of records say only that a folder is trusted, which matters to few.
+            let says_something = |key: &str, value: &Value| match value {
+                Value::Array(items) => !items.is_empty(),
+                Value::Object(members) => !members.is_empty(),
+                _ if key == "hasTrustDialogAccepted" => {
+                    machine.folder.starts_with(&project) || project.join(".mcp.json").exists()
+                }
+                _ => true,
+            };
+            let kept = PROJECT_KEYS
+                .iter()
+                .filter(|key| record.get(key).is_some_and(|value| says_something(key, value)));
+            let kept: Map<_, _> = kept.map(|key| (key.to_string(), record[key].clone())).collect();
+            records.extend((!kept.is_empty()).then(|| (layer.path.clone(), project, kept)));
         }
     }
     for (path, project, record) in records {

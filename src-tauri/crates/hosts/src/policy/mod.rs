@@ -226,7 +226,7 @@ impl Survey<'_, '_> {
 
 impl Layer {
     pub fn at(&self, pointer: &str) -> &Value {
-        self.value.pointer(pointer).unwrap_or(&Value::Null)
+        pointer.split('/').skip(1).fold(&self.value, |value, key| &value[key])
     }
 
     pub fn strings(&self, pointer: &str) -> Vec<String> {

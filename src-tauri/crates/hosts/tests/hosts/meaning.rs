@@ -305,3 +305,17 @@ fn a_shared_project_file_is_read_as_the_installed_host_reads_it() {
     assert_eq!(world.decision("copilot-cli", "project", "s", "write"), Decision::Deny);
     assert!(world.read("home/.copilot/mcp-config.json").contains("usher"));
 }
+
+#[test]
+fn a_later_import_keeps_what_the_user_added_to_a_server() {
+    let world = World::with(TWO_HOSTS);
+    world.import(&["kiro"]);
+    let own = json!({"host": "kiro", "readOnly": true});
+    world.edit(
+        "usher/orchestrator.config.json",
+        "\"name\": \"same\",",
+        &format!("\"name\": \"same\", \"overrides\": [{own}],"),
+    );
+    world.import(&["cursor"]);
+    assert_eq!(world.json("usher/orchestrator.config.json")["capabilities"][0]["overrides"][0], own);
+}
