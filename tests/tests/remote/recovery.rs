@@ -120,3 +120,30 @@ fn an_sse_server_is_reconnected_after_its_stream_ends() {
     assert_eq!(host.text("far", "write", json!({})), "done");
     assert_eq!(remote.received("tools/call").len(), 2);
 }
+
+#[test]
+fn an_sse_server_that_forgets_its_session_is_reconnected() {
+    let (remote, sandbox) = misbehaving_once(Flavor::Sse, |reply| reply.status(404));
+    let mut host = sandbox.serve();
+    assert_has!(host.refusal("far", "write", json!({})), "Try again");
+    assert_eq!(host.text("far", "write", json!({})), "done");
+    assert_eq!(remote.received("initialize").len(), 3);
+}
+
+#[test]
+fn a_limit_on_streams_holds_up_no_call() {
+    let remote = Remote::with_hook(Flavor::Json, |request, reply| {
+        if request.method != "GET" {
+            return Some(reply);
+        }
+        reply.send(429, &[("Retry-After", "200")], "");
+        None
+    });
+    let sandbox = Sandbox::with([remote.entry("far")]);
+    let mut host = sandbox.serve();
+    host.text("far", "echo", json!({}));
+    eventually("a stream is refused", || {
+        remote.state().requests.iter().any(|request| request.method == "GET")
+    });
+    assert_eq!(host.text("far", "echo", json!({})), "done");
+}

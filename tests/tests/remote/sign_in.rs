@@ -159,6 +159,27 @@ fn a_code_from_another_issuer_is_not_redeemed() {
 }
 
 #[test]
+fn an_older_server_may_be_its_own_issuer_but_not_claim_another() {
+    for (issuer, is_accepted) in [("/oauth", true), ("https://other.invalid", false)] {
+        let remote = Remote::with_hook(Flavor::Json, move |request, reply| {
+            let at = |path| request.url.join(path).unwrap().to_string();
+            match request.url.path() {
+                "/mcp" => reply.status(401),
+                "/.well-known/oauth-authorization-server" => {
+                    let metadata = json!({"issuer": at(issuer), "authorization_endpoint": at("/a"), "token_endpoint": at("/t")});
+                    reply.json(200, &metadata);
+                }
+                _ => reply.status(404),
+            }
+            None
+        });
+        // Past the issuer check, the next step fails for want of a way to register.
+        let output = Sandbox::with([remote.entry("far")]).login("far").failed();
+        assert_has!(output, if is_accepted { "would not register" } else { "issuer mismatch" });
+    }
+}
+
+#[test]
 #[cfg(unix)]
 fn the_browser_gets_the_page_as_one_argument() {
     let (_provider, _remote, mut sandbox) = protected(Flavor::Json);

@@ -146,7 +146,12 @@ impl Endpoint {
                     let Some(delay) = retry_after(response.headers(), SystemTime::now()) else {
                         return Ok(response);
                     };
-                    *self.paused_until.lock() = Some(Instant::now() + delay.min(MAX_PAUSE));
+                    // A limit on open streams says nothing about calls.
+                    if request.method == Method::POST {
+                        *self.paused_until.lock() = Some(Instant::now() + delay.min(MAX_PAUSE));
+                    } else if delay <= MAX_WAIT {
+                        tokio::time::sleep(delay).await;
+                    }
                     let advice =
                         format!("answered HTTP {status}, and asks for a wait of {} s.", delay.as_secs());
                     if !did_not_run && !request.is_repeatable {

@@ -222,6 +222,14 @@ impl Link {
     }
 
     async fn refused(&self, outgoing: &Outgoing, refusal: Refusal) -> Result<(), Failure> {
+        if refusal.status == StatusCode::NOT_FOUND && self.session().is_some_and(|session| session.is_sse()) {
+            // On this transport a new session takes a new stream, and so a new link.
+            outgoing
+                .id
+                .inspect(|id| self.inbox.fail(*id, Failure::not_sent("had ended its session. Try again.")));
+            self.inbox.close(Failure::outcome_unknown("ended its session."));
+            return Ok(());
+        }
         let error = match refusal.error.clone() {
             Some((error, _)) if refusal.is_answer() => error,
             // An error makes the handshake try the other era.

@@ -36,11 +36,7 @@ impl Login {
         let previous = account.load().await?;
 
         let mut provider = Provider::new(&account).await?;
-        let found = provider.discover(challenge.as_deref()).await?;
-        if !found.source.is_discovered() && challenge.is_none() {
-            return Err(Error::NotOffered);
-        }
-        let metadata = found.metadata;
+        let metadata = provider.discover(challenge.as_deref()).await?;
 
         let mut scopes = account.settings.scopes.clone();
         if scopes.is_empty() {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use oauth2::http;
 use parking_lot::Mutex;
 use reqwest::StatusCode;
-use rmcp::transport::auth::{AuthorizationMetadataResolution, OAuthClientConfig};
+use rmcp::transport::auth::{AuthorizationMetadata, OAuthClientConfig};
 use rmcp::transport::{
     AuthError, AuthorizationManager, ClientCredentialsConfig, CredentialStore, InMemoryCredentialStore,
     OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientError, OAuthHttpClientFuture, OAuthHttpRequest,
@@ -42,13 +42,31 @@ impl Provider {
         Ok(Self { manager, issued, sender })
     }
 
-    pub async fn discover(
-        &mut self,
-        challenge: Option<&str>,
-    ) -> Result<AuthorizationMetadataResolution, Error> {
-        let found = self.manager.resolve_metadata_from_challenge(challenge).await?;
-        self.manager.set_metadata(found.metadata.clone());
-        Ok(found)
+    /// `challenge` is `None` if the server has not asked for a sign-in.
+    pub async fn discover(&mut self, challenge: Option<&str>) -> Result<AuthorizationMetadata, Error> {
+        let names_provider = challenge.is_some_and(|text| text.contains("resource_metadata"));
+        let metadata = match self.manager.resolve_metadata_from_challenge(challenge).await {
+            Ok(found) if !found.source.is_discovered() && challenge.is_none() => {
+                return Err(Error::NotOffered);
+            }
+            Ok(found) => found.metadata,
+            Err(error @ AuthError::AuthorizationServerMismatch { .. }) if !names_provider => {
+                self.own_metadata().await.ok_or(error)?
+            }
+            Err(error) => return Err(error.into()),
+        };
+        self.manager.set_metadata(metadata.clone());
+        Ok(metadata)
+    }
+
+    /// Under 2025-03-26 a server is its own provider, and keeps the metadata at its root even if its
+    /// issuer has a path. That is taken for an issuer on the server's own origin, and for no other.
+    async fn own_metadata(&self) -> Option<AuthorizationMetadata> {
+        let server = &self.sender.server;
+        let request = http::Request::get(format!("{}/.well-known/oauth-authorization-server", site(server)));
+        let response = self.sender.send(request.body(Vec::new()).ok()?).await.ok()?;
+        let metadata: AuthorizationMetadata = serde_json::from_slice(response.body()).ok()?;
+        (Url::parse(metadata.issuer.as_ref()?).ok()?.origin() == server.origin()).then_some(metadata)
     }
 
     /// The tokens that the last request obtained.
@@ -114,7 +132,7 @@ pub(super) async fn client_credentials(account: &Account, challenge: Option<&str
         return Err(Error::Settings(advice.to_owned()));
     };
     let mut provider = Provider::new(account).await?;
-    let mut metadata = provider.discover(challenge).await?.metadata;
+    let mut metadata = provider.discover(challenge).await?;
     if let Some(key) = &settings.private_key {
         let audience = metadata.issuer.as_ref().unwrap_or(&metadata.token_endpoint);
         provider.override_field("client_assertion", Some(assertion::sign(&client_id, audience, key)?));
