@@ -127,7 +127,7 @@ fn an_sse_server_that_forgets_its_session_is_reconnected() {
     let mut host = sandbox.serve();
     assert_has!(host.refusal("far", "write", json!({})), "Try again");
     assert_eq!(host.text("far", "write", json!({})), "done");
-    assert_eq!(remote.received("initialize").len(), 3);
+    assert_eq!(remote.state().streams.len(), 3, "one for indexing, the forgotten one and a new one");
 }
 
 #[test]
