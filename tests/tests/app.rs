@@ -4,7 +4,9 @@
 use serde_json::json;
 use usher_tests::desktop::{self, Desktop, Tray, Window};
 use usher_tests::processes::{self, Owned, Signal};
-use usher_tests::{Era, Host, Run, Sandbox, assert_has, binary, eventually, is_error, mock};
+use usher_tests::provider::Provider;
+use usher_tests::remote::{Flavor, Remote};
+use usher_tests::{Era, Host, Run, Sandbox, assert_has, binary, eventually, http, is_error, mock};
 
 const TOKEN: &str = "ghp_0123456789abcdefghijABCDEFGHIJ012345";
 const CONTROL: char = '\u{e009}';
@@ -136,6 +138,61 @@ fn add_try_edit_and_remove_a_server() {
     let denied = window
         .script("return __TAURI_INTERNALS__.invoke('plugin:autostart|disable').catch(String)", json!([]));
     assert_has!(denied.unwrap(), "not allowed");
+}
+
+/// Opens the sign-in page that the window offers, as a browser would.
+fn finish_sign_in(window: &Window) {
+    window.shows("copy this address");
+    let page = window.script("return document.querySelector('input[readonly]').value", json!([])).unwrap();
+    http::browse(page.as_str().unwrap());
+}
+
+#[test]
+fn sign_in_change_mode_and_accept_a_held_server() {
+    let mut sandbox = Sandbox::new();
+    let _desktop = Desktop::start(&mut sandbox);
+    sandbox.set_env("BROWSER", "true");
+    let provider = Provider::start();
+    let remote =
+        Remote::with_hook(Flavor::Json, move |request, reply| provider.guard(request, reply, "read"));
+    let config = json!({"mcpServers": {"far": {"url": remote.entry("far")["url"]}}});
+    let config = sandbox.write("home/.cursor/mcp.json", config.to_string());
+    let window = Window::launch(&sandbox);
+
+    window.click("Import from Cursor");
+    window.click("Import 1 server");
+    window.click("Sign in");
+    finish_sign_in(&window);
+    window.click("Import 1 server");
+    window.click("Done");
+
+    window.click("Servers");
+    window.click("far");
+    window.click("Sign out");
+    window.shows("Signed out");
+    window.click("Test");
+    window.shows("Failing");
+    window.click("Sign in");
+    finish_sign_in(&window);
+    window.shows("Asleep");
+
+    let project =
+        sandbox.write("project/team.json", json!({"capabilities": [mock("notes", &[])]}).to_string());
+    let mut host = sandbox.serve_as(Era::Legacy, &["--project-config", &project.to_string_lossy()]);
+    assert!(is_error(&echo(&mut host)));
+    window.click("Hosts");
+    window.click("Accept notes");
+    eventually("it may run", || !is_error(&echo(&mut host)));
+
+    let choose = "const menu = document.querySelector('select');
+                  menu.value = arguments[0];
+                  menu.dispatchEvent(new Event('change', {bubbles: true}));";
+    for mode in ["direct", "meta"] {
+        window.script(choose, json!([mode])).unwrap();
+        window.click("Apply");
+        window.click("Done");
+        assert_eq!(sandbox.read(&config).contains("direct"), mode == "direct");
+    }
 }
 
 #[test]

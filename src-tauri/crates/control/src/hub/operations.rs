@@ -84,7 +84,7 @@ operations! { hub;
         hub.removals.lock().get(&name).ok_or_else(forgotten)?.undo(hub.context())?;
     };
     /// In the system's editor.
-    blocking openCatalog() -> () = open::that_detached(hub.context().catalog_path())?;
+    blocking openCatalog() -> () = hub.open_catalog()?;
 
     async hosts(project: Option<PathBuf>) -> Vec<HostStatus> = hosts::list(&hub.runtime_in(project)).await?;
     async planImport(project: Option<PathBuf>, request: ImportRequest) -> Plan =
@@ -154,6 +154,14 @@ impl Hub {
         let runtime = self.runtime_in(None);
         let listing = secrets::list(&runtime)?;
         Ok(Secrets { listing, store: runtime.secrets.backend()?, file: runtime.secrets.file_path() })
+    }
+
+    fn open_catalog(&self) -> Result<(), Fault> {
+        let path = self.context().catalog_path();
+        if !path.exists() {
+            usher_catalog::edit::update(&self.context().home, &path, |_| Ok(()))?;
+        }
+        open::that_detached(&path).map_err(|cause| Fault(format!("cannot open {}: {cause}", path.display())))
     }
 
     fn about(&self) -> About {
