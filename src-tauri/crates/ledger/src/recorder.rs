@@ -102,7 +102,11 @@ fn run(shared: &Shared, path: &Path, started: SystemTime, mut trace: Option<trac
     loop {
         let mut queue = shared.queue.lock();
         shared.changed.wait_while_for(&mut queue, |queue| !queue.closing, TICK);
-        let (offer, events, closing) = (queue.offer.take(), std::mem::take(&mut queue.events), queue.closing);
+        let (events, closing) = (std::mem::take(&mut queue.events), queue.closing);
+        // A session that is never used is written as it ends, so an idle relay pages in neither
+        // SQLite nor the tokenizer.
+        let is_due = writer.is_some() || closing || !events.is_empty();
+        let offer = queue.offer.take_if(|_| is_due);
         let has_news = offer.is_some() || !events.is_empty();
         if has_news {
             let host = if queue.host.is_empty() { "unknown" } else { &queue.host };

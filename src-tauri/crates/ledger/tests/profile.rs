@@ -42,7 +42,7 @@ fn best_usual_and_worst() {
 #[test]
 fn a_trace_without_sizes_is_charged_what_usher_would_show_once() {
     let trace = "{\"type\":\"header\"}\r\n// by hand\r\n\r\n{\"Turn\":1,\"Events\":[],}\r\n\
-        {\"events\":[{\"type\":\"discover_tools\",\"capability\":\"Git\",\"tool\":null}]}\r\n\
+        {\"events\":[{\"type\":\"discover_tools\",\"capability\":\" Git\",\"tool\":null}]}\r\n\
         {\"events\":[{\"type\":\"route\",\"capability\":\"git\",\"tool\":\"open\"},{\"capability\":\"gone\"}]}\r\n\
         {\"events\":[{\"type\":\"route\",\"capability\":\"git\",\"tool\":\"open\"}]}";
     let replay = profile(50, Some(trace)).trace.unwrap();

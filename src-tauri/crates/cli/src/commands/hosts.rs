@@ -6,6 +6,7 @@ mod show;
 use std::cell::Cell;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
@@ -148,6 +149,10 @@ impl Reporting {
         Ok((!goes_on).then(|| terminal::exit_code(plan.problems.is_empty())))
     }
 
+    async fn ready_search(&self, runtime: &Arc<Runtime>) {
+        super::model::offer(runtime, self.will_ask()).await;
+    }
+
     fn conclude(&self, done: &Plan, describe: impl FnOnce()) -> Result<ExitCode> {
         if self.json {
             terminal::json(done)?
@@ -176,7 +181,7 @@ fn progress() -> impl Fn(Progress) {
 }
 
 impl Import {
-    pub async fn run(self, runtime: &Runtime) -> Result<ExitCode> {
+    pub async fn run(self, runtime: &Arc<Runtime>) -> Result<ExitCode> {
         let context = &runtime.context;
         ensure!(
             context.config.is_none() && context.project_config.is_none(),
@@ -207,7 +212,9 @@ impl Import {
             offer_sign_ins(runtime, &request, &plan, &mut findings).await?;
         }
         let done = hosts::apply_import(runtime, &request, &plan, findings).await?;
-        reporting.conclude(&done, || printer.imported(&plan, &done))
+        let code = reporting.conclude(&done, || printer.imported(&plan, &done))?;
+        reporting.ready_search(runtime).await;
+        Ok(code)
     }
 }
 
@@ -282,7 +289,7 @@ impl Connect {
 }
 
 impl Init {
-    pub async fn run(self, runtime: &Runtime) -> Result<ExitCode> {
+    pub async fn run(self, runtime: &Arc<Runtime>) -> Result<ExitCode> {
         let absolute = |path: PathBuf| runtime.context.cwd.join(path);
         let request = InitRequest {
             file: self.file.map(absolute),
@@ -306,7 +313,9 @@ impl Init {
         }
         let unsummarized = findings.held_back.len();
         let done = hosts::apply_init(runtime, &request, &plan, findings).await?;
-        self.reporting.conclude(&done, || printer.initialized(&plan, &done, unsummarized))
+        let code = self.reporting.conclude(&done, || printer.initialized(&plan, &done, unsummarized))?;
+        self.reporting.ready_search(runtime).await;
+        Ok(code)
     }
 }
 

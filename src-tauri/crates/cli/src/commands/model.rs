@@ -38,7 +38,6 @@ impl Model {
 
 /// For the end of a set-up: offers the model to a person who lacks it, and readies search. Set-up has
 /// succeeded by then, so a failure here is only reported.
-#[allow(dead_code, reason = "for `import` and `init`")]
 pub async fn offer(runtime: &Arc<Runtime>, may_ask: bool) {
     let status = model::status(&runtime.context);
     let question = format!(
@@ -47,10 +46,10 @@ pub async fn offer(runtime: &Arc<Runtime>, may_ask: bool) {
     );
     let outcome = if status.installed {
         model::prepare_search(runtime).await.map(drop).map_err(Into::into)
-    } else if may_ask && terminal::is_interactive() && terminal::offer(&question).unwrap_or(false) {
+    } else if may_ask && terminal::offer(&question).unwrap_or(false) {
         fetch(runtime).await.map(say)
     } else {
-        say("Search goes by words alone. `usher model fetch` lets it go by meaning too.");
+        terminal::warn("Search goes by words alone. `usher model fetch` lets it go by meaning too.");
         Ok(())
     };
     if let Err(error) = outcome {

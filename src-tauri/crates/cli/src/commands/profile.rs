@@ -148,8 +148,10 @@ fn print(report: &Report) {
 }
 
 fn against(tokens: u64, baseline: u64) -> String {
-    let percent = (tokens.abs_diff(baseline) * 1000 / baseline.max(1)) as f64 / 10.0;
-    format!("{percent:.1}% {}", if tokens <= baseline { "less" } else { "more" })
+    match baseline.checked_sub(tokens) {
+        Some(saved) => format!("{:.1}% less", (saved * 1000 / baseline.max(1)) as f64 / 10.0),
+        None => format!("{} more", number(tokens - baseline)),
+    }
 }
 
 fn print_replay(replay: &Replay, baseline: u64) {

@@ -89,7 +89,7 @@ impl Replay {
         for (position, turn) in (1..).zip(turns) {
             let mut loaded = Vec::new();
             for step in &turn.events {
-                let name = step.capability.as_deref().unwrap_or_default();
+                let name = step.capability.as_deref().unwrap_or_default().trim();
                 let key = name.to_lowercase();
                 let subject = subjects.iter().find(|subject| subject.server.name.to_lowercase() == key);
                 if !name.is_empty() && touched.insert(key) {
