@@ -82,7 +82,7 @@ pub struct TeamLaunch {
     pub name: String,
     /// Each field on a line, as JSON with invisible characters spelled out.
     pub definition: String,
-    /// Names exactly this launch, for [`accept`].
+    /// Names exactly this launch, for accepting it.
     pub digest: String,
     pub is_held: bool,
 }
@@ -251,16 +251,6 @@ pub fn join(
     team::keep(&context.home, &member.team, text)?;
     member.accept(context, file.runnable())?;
     Ok(change.apply(&context.home)?)
-}
-
-/// Accepts the launch that was shown. If the catalog has changed since, it stays held.
-pub fn accept(context: &Context, team: &str, name: &str, digest: &str) -> Result<(), Error> {
-    let member = Membership::find(context, Some(team))?;
-    let file = member.file(context)?;
-    member.accept(
-        context,
-        file.runnable().filter(|server| server.name == name && server.launch_digest() == digest),
-    )
 }
 
 pub fn plan_leave(context: &Context, team: Option<&str>) -> Result<Change, Error> {

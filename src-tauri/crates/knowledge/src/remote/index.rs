@@ -273,3 +273,45 @@ impl Download<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn archive(entries: &[(&str, tar::EntryType)]) -> Vec<u8> {
+        let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+        for (name, kind) in entries {
+            let mut header = tar::Header::new_old();
+            // Written raw, since the library will not write a path that climbs.
+            header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+            header.set_entry_type(*kind);
+            header.set_size(1);
+            header.set_cksum();
+            builder.append(&header, &b"x"[..]).unwrap();
+        }
+        builder.into_inner().unwrap().finish().unwrap()
+    }
+
+    #[test]
+    fn an_archive_gives_only_files_inside_its_folder() {
+        let (tree, web) = (
+            tempfile::tempdir().unwrap(),
+            Web::new("https://example.com", None, &Default::default()).unwrap(),
+        );
+        let download = Download {
+            web: &web,
+            base: web.start.clone(),
+            tree: tree.path(),
+            previous: None,
+            known: &BTreeMap::new(),
+            validators: Mutex::default(),
+            written: Mutex::default(),
+            bytes: AtomicUsize::new(0),
+        };
+        let unpack = |entries: &[_]| download.unpack(Path::new("a"), &archive(entries));
+        unpack(&[("./SKILL.md", tar::EntryType::Regular), ("link", tar::EntryType::Symlink)]).unwrap();
+        assert!(unpack(&[("../b", tar::EntryType::Regular)]).is_err());
+        assert!(download.unpack(Path::new("a"), b"PK, as a zip begins").is_err());
+        assert_eq!(walk(tree.path(), &[], 10, |_, _| false).files, [tree.path().join("a/SKILL.md")]);
+    }
+}

@@ -14,11 +14,12 @@ use super::roots::{self, Root};
 
 /// How long a shelf is trusted where the system has no more watches to give.
 const UNWATCHED_LIFE: Duration = Duration::from_millis(500);
-/// Network drives and containers' mounts may report no change.
+/// Network drives and containers' mounts may report no change, so an older shelf is renewed behind the
+/// answer.
 const WATCHED_LIFE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-pub struct Library(Mutex<Option<Scanned>>);
+pub struct Library(Arc<Mutex<Option<Scanned>>>);
 
 struct Scanned {
     shelf: Arc<Shelf>,
@@ -26,7 +27,7 @@ struct Scanned {
     roots: Vec<Root>,
     expires: Instant,
     has_changed: Arc<AtomicBool>,
-    _watcher: Option<RecommendedWatcher>,
+    watcher: Option<RecommendedWatcher>,
 }
 
 impl Library {
@@ -37,10 +38,21 @@ impl Library {
         let current = slot.take().filter(|last| {
             Arc::ptr_eq(&last.catalog, catalog)
                 && last.roots == roots
-                && Instant::now() < last.expires
+                && (last.watcher.is_some() || Instant::now() < last.expires)
                 && !last.has_changed.load(Ordering::Relaxed)
         });
-        Arc::clone(&slot.insert(current.unwrap_or_else(|| scan(catalog, context, roots))).shelf)
+        let current = slot.insert(current.unwrap_or_else(|| scan(catalog, context, roots)));
+        if current.watcher.is_some() && Instant::now() >= current.expires {
+            current.expires = Instant::now() + WATCHED_LIFE;
+            let (slot, catalog, context, roots) =
+                (Arc::clone(&self.0), Arc::clone(catalog), context.clone(), current.roots.clone());
+            // If this replaces a newer one, its catalog, roots or flag say so at the next question.
+            std::thread::spawn(move || {
+                let renewed = scan(&catalog, &context, roots);
+                *slot.lock() = Some(renewed);
+            });
+        }
+        Arc::clone(&current.shelf)
     }
 }
 
@@ -67,5 +79,5 @@ fn scan(catalog: &Arc<Catalog>, context: &Context, roots: Vec<Root>) -> Scanned 
         .for_each(|folder| watch(folder.path()));
     let shelf = Arc::new(Shelf::scan(catalog, context, &roots, watch));
     let expires = Instant::now() + if watcher.is_some() { WATCHED_LIFE } else { UNWATCHED_LIFE };
-    Scanned { shelf, catalog: Arc::clone(catalog), roots, expires, has_changed, _watcher: watcher }
+    Scanned { shelf, catalog: Arc::clone(catalog), roots, expires, has_changed, watcher }
 }
