@@ -170,6 +170,8 @@ fn a_skill_that_fails_its_pin_is_withheld_unless_the_catalog_says_warn() {
     });
     sandbox.usher(&["skills", "pin", "pdf", "--yes"]).ok();
     sandbox.usher(&["skills", "check"]).ok();
+    sandbox.write("skills/pdf/SKILL.md", skill_text("renamed", "Other steps."));
+    assert_has!(sandbox.usher(&["skills", "check"]).stdout, "pins \"pdf\", and no skill has that name");
 }
 
 #[test]

@@ -120,6 +120,13 @@ pub fn overview(context: &Context) -> SkillsOverview {
         let fate = if skill.standing == Standing::Served { "is served, but" } else { "is not served:" };
         Some(format!("The skill \"{}\" {fate} {}", skill.name, skill.remark.as_ref()?))
     }));
+    // A skill that is renamed slips out from under its pin.
+    for (origin, skills) in catalog.files.iter().filter_map(|(origin, file)| Some((origin, file.skills()?))) {
+        let strays = skills.governance.integrity.sha256.keys().filter(|name| shelf.holder(name).is_none());
+        problems.extend(strays.map(|name| {
+            format!("{} pins \"{name}\", and no skill has that name. If it is gone, run `usher skills pin --remove {name}`.", origin.path.display())
+        }));
+    }
     // A ledger that cannot be read costs only the counts.
     let range = Range { now: SystemTime::now(), days: USE_DAYS };
     let uses =

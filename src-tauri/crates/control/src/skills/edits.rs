@@ -51,8 +51,9 @@ impl NewSource {
     fn name(&self) -> String {
         let place = usher_catalog::team::without_credentials(&self.place);
         let mut parts = place.rsplit(['/', '\\', ':']).map(|part| part.trim_end_matches(".git"));
-        let derived =
-            parts.find(|part| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".json"));
+        let derived = parts.find(|part| {
+            part.contains(char::is_alphabetic) && !part.starts_with('.') && !part.ends_with(".json")
+        });
         self.id
             .as_deref()
             .map(str::trim)

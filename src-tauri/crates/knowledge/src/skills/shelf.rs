@@ -131,7 +131,9 @@ impl Shelf {
     pub fn search(&self, query: &str) -> Vec<&Skill> {
         let mut found: Vec<_> =
             self.ranked.search(query).into_iter().map(|at| &self.skills[self.listed[at]]).collect();
-        if let Some(named) = self.served(query).filter(|skill| !skill.is_native) {
+        if let Some(named) =
+            self.holder(query).filter(|skill| skill.standing == Standing::Served && !skill.is_native)
+        {
             found.retain(|skill| !std::ptr::eq(*skill, named));
             found.insert(0, named);
         }
@@ -151,16 +153,16 @@ impl Shelf {
     }
 
     /// The skill that holds this name, whether or not it is served.
+    pub fn holder(&self, name: &str) -> Option<&Skill> {
+        self.by_name.get(&name.trim().to_lowercase()).map(|at| &self.skills[*at])
+    }
+
+    /// The same, or the names that may have been meant.
     pub fn named(&self, name: &str) -> Result<&Skill, Error> {
-        self.by_name.get(&name.trim().to_lowercase()).map(|at| &self.skills[*at]).ok_or_else(|| {
+        self.holder(name).ok_or_else(|| {
             let near = usher_search::nearest(name, self.listed().map(|skill| skill.name.as_str()));
             Error::NoSuchSkill { name: name.to_owned(), near: near.into_iter().map(str::to_owned).collect() }
         })
-    }
-
-    fn served(&self, name: &str) -> Option<&Skill> {
-        let skill = self.by_name.get(&name.trim().to_lowercase()).map(|at| &self.skills[*at]);
-        skill.filter(|skill| skill.standing == Standing::Served)
     }
 
     /// The skill for the agent.
