@@ -15,7 +15,7 @@
 
   function onkeydown(event: KeyboardEvent) {
     if (!(event.ctrlKey || event.metaKey) || event.altKey) return;
-    const view = VIEW_NAMES[Number(event.key) - 1];
+    const view = VIEW_NAMES.filter((name) => app.isInSidebar(name))[Number(event.key) - 1];
     if (view && !document.querySelector("dialog")) app.go(view);
     else if (event.key === "w") void closeWindow();
   }
@@ -45,6 +45,11 @@
             <button onclick={() => attempt(call("openCatalog"))}>Open catalog</button>
           </Notice>
         {/each}
+        {#if app.teamNeeds && app.view !== "Teams"}
+          <Notice kind="warning" text="Your team's catalog needs values or secrets from you.">
+            <button onclick={() => app.go("Teams")}>Enter them</button>
+          </Notice>
+        {/if}
         <View />
       </div>
     </main>

@@ -12,13 +12,14 @@
   const problems = $derived<Partial<Record<ViewName, number>>>({
     Servers: status?.servers.filter((server) => server.state === "failing").length,
     Hosts: app.held.value?.length,
+    Teams: app.teamNeeds + (app.teams.value?.filter((team) => team.error).length ?? 0),
   });
 </script>
 
 <aside>
   <div class="brand line"><img src={logo} alt="" /><span class="wide-only">Usher</span></div>
   <nav aria-label="Views">
-    {#each VIEW_NAMES as view, position (view)}
+    {#each VIEW_NAMES.filter((view) => app.isInSidebar(view)) as view, position (view)}
       <button
         class="quiet"
         aria-current={app.view === view ? "page" : undefined}

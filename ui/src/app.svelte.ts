@@ -29,6 +29,19 @@ export class App {
   readonly costs = new Query(["catalog"], () => call("costs", {}));
   readonly hosts = new Query(["hosts"], () => call("hosts", { project: this.project }));
   readonly held = new Query(["catalog", "hosts"], () => call("held", { project: this.project }));
+  readonly worlds = new Query(["catalog"], () => call("worlds"));
+  readonly teams = new Query(["catalog", "secrets"], () => call("teams", { project: this.project }));
+  /** How many values and secrets the user's teams still need. */
+  readonly teamNeeds = $derived(
+    this.teams.value?.flatMap((team) => team.needs).filter((need) => need.state === "missing").length ?? 0,
+  );
+
+  /** Worlds and Teams are in the sidebar only for those who have any. Settings leads to them. */
+  isInSidebar(view: ViewName): boolean {
+    if (view === this.view) return true;
+    if (view === "Worlds") return Boolean(this.worlds.value?.root);
+    return view !== "Teams" || Boolean(this.teams.value?.length);
+  }
 
   go(view: ViewName, server?: string): void {
     [this.view, this.server] = [view, server];

@@ -1,4 +1,5 @@
 <script lang="ts">
+  import { useApp } from "../app.svelte";
   import Card from "../components/Card.svelte";
   import Heading from "../components/Heading.svelte";
   import Notice from "../components/Notice.svelte";
@@ -9,6 +10,7 @@
   import Diagnostics from "./settings/Diagnostics.svelte";
   import SearchModel from "./settings/SearchModel.svelte";
 
+  const app = useApp();
   const about = new Query(["catalog"], () => call("about"));
   const atLogin = new Query([], startsAtLogin);
 </script>
@@ -31,6 +33,15 @@
   </Card>
   <Card title="Catalog" about="{about.value.catalog}. What you save there shows here at once.">
     {#snippet actions()}<button onclick={() => attempt(call("openCatalog"))}>Open catalog</button>{/snippet}
+  </Card>
+  <Card title="Teams" about="Use one catalog that your team keeps, beside your own servers.">
+    {#snippet actions()}<button onclick={() => app.go("Teams")}>Set up teams</button>{/snippet}
+  </Card>
+  <Card
+    title="Worlds"
+    about="Let the agent read your projects' context, tasks and decisions from any folder."
+  >
+    {#snippet actions()}<button onclick={() => app.go("Worlds")}>Set up worlds</button>{/snippet}
   </Card>
   <Diagnostics />
 {/if}

@@ -9,7 +9,7 @@ use usher_catalog::{Catalog, files};
 use usher_downstream::Runtime;
 use usher_secrets::{Backend, Scope};
 
-use crate::{hosts, index, model, secrets, usage};
+use crate::{hosts, index, model, secrets, skills, teams, usage, worlds};
 
 const LOG_LINES: usize = 30;
 
@@ -102,6 +102,7 @@ fn check_files(runtime: &Runtime) -> Checks {
         );
     }
     check_secrets(runtime, &mut checks);
+    check_knowledge(runtime, &catalog, &mut checks);
 
     if !model::status(context).installed {
         checks.add(
@@ -120,6 +121,24 @@ fn check_files(runtime: &Runtime) -> Checks {
         );
     }
     checks
+}
+
+fn check_knowledge(runtime: &Runtime, catalog: &Catalog, checks: &mut Checks) {
+    let context = &runtime.context;
+    for problem in
+        skills::overview(context).problems.iter().filter(|problem| !catalog.problems.contains(problem))
+    {
+        checks.add(Verdict::Problem, "Skills", problem);
+    }
+    worlds::overview(context)
+        .problems
+        .iter()
+        .for_each(|problem| checks.add(Verdict::Problem, "Worlds", problem));
+    for team in teams::list(runtime).unwrap_or_default() {
+        if let Some(error) = team.error {
+            checks.add(Verdict::Problem, "Team", format!("{} was not updated: {error}", team.label));
+        }
+    }
 }
 
 fn check_secrets(runtime: &Runtime, checks: &mut Checks) {

@@ -7,7 +7,7 @@ use crate::apply::Prepared;
 use crate::files::{self, Exclusions};
 use crate::{Error, Findings, InitRequest, Machine, Outcome, init};
 
-#[derive(Debug, Clone, serde::Serialize)]
+#[derive(Debug, Clone, serde::Serialize, ts_rs::TS)]
 pub struct Central {
     pub text: String,
     /// Which servers were left out and why, and what teammates may lack.

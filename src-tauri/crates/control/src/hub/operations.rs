@@ -28,7 +28,10 @@ use crate::hosts::{self, Findings, HostStatus, ImportRequest, Plan, RestoreReque
 use crate::model::{self, ModelStatus};
 use crate::policy::{self, Allowed};
 use crate::sign_in::{self, SignedIn};
+use crate::skills::{self, NewSource, SkillText, SkillsOverview};
+use crate::teams::{self, TeamOffer, TeamRow};
 use crate::usage::{self, Activity, Filter, Summary};
+use crate::worlds::{self, WorldsOverview};
 use crate::{secrets, switches};
 
 operations! { hub;
@@ -111,6 +114,54 @@ operations! { hub;
     blocking acceptHeld(project: Option<PathBuf>, catalog: PathBuf, name: String, digest: String) -> () =
         hub.accept_held(project, &catalog, &name, &digest)?;
 
+    blocking skills() -> SkillsOverview = skills::overview(hub.context());
+    async fetchSkills() -> () = skills::fetch(&hub.runtime).await;
+    /// `secret` is its token or authorization, which goes to the secret store.
+    async addSkillSource(source: NewSource, secret: Option<String>) -> () =
+        skills::add_source(&hub.runtime, source, secret).await?;
+    blocking removeSkillSource(id: String) -> () = hub.apply(skills::plan_remove_source(hub.context(), &id)?)?;
+    blocking readSkill(folder: PathBuf) -> SkillText = skills::read(hub.context(), &folder)?;
+    /// Gives its file.
+    blocking createSkill(name: String, description: String, body: String) -> PathBuf =
+        skills::create(hub.context(), &name, &description, &body)?;
+    blocking setSkillOn(name: String, on: bool) -> () = hub.apply(skills::plan_switch(hub.context(), &name, on)?)?;
+    blocking setSkillPinned(name: String, pinned: bool) -> () = {
+        let plan = if pinned { skills::plan_pin } else { skills::plan_unpin };
+        hub.apply(plan(hub.context(), &[name])?)?;
+    };
+    blocking worlds() -> WorldsOverview = worlds::overview(hub.context());
+    blocking setWorldsRoot(root: Option<PathBuf>) -> () = hub.apply(worlds::plan_root(hub.context(), root.as_deref())?)?;
+
+    /// With their needs as they stand in this project.
+    blocking teams(project: Option<PathBuf>) -> Vec<TeamRow> = teams::list(&hub.runtime_in(project))?;
+    async teamOffer(url: String, authorization: Option<String>) -> TeamOffer =
+        teams::offer(&hub.runtime, &url, authorization.map(Into::into).as_ref()).await?;
+    /// `text` is the offer's.
+    blocking joinTeam(url: String, authorization: Option<String>, text: String) -> () = {
+        let change = teams::plan_join(hub.context(), &url, false)?;
+        teams::join(&hub.runtime, &url, &text, authorization.map(Into::into).as_ref(), &change)?;
+    };
+    blocking leaveTeam(team: String) -> () =
+        teams::leave(&hub.runtime, Some(&team), &teams::plan_leave(hub.context(), Some(&team))?)?;
+    blocking authorizeTeam(team: String, value: String) -> () = teams::authorize(&hub.runtime, Some(&team), Some(&value.into()))?;
+    async updateTeams() -> () = teams::update(&hub.runtime).await?;
+    /// With a project, for that one alone.
+    blocking setTeamValue(team: String, project: Option<PathBuf>, name: String, value: Option<String>) -> () = {
+        let (only_here, runtime) = (project.is_some(), hub.runtime_in(project));
+        hub.apply(teams::plan_value(&runtime, Some(&team), &name, value.as_deref(), only_here)?)?;
+    };
+    blocking setTeamSecret(team: String, project: Option<PathBuf>, name: String, value: String) -> () = {
+        let (only_here, runtime) = (project.is_some(), hub.runtime_in(project));
+        hub.changing(Topic::Secrets, teams::set_secret(&runtime, Some(&team), &name, &value.into(), only_here))?;
+    };
+    /// A unified diff, from the version before or with `current` from the one in force.
+    blocking teamChanges(team: String, number: u64, current: bool) -> String =
+        teams::changes(hub.context(), Some(&team), Some(number), current)?;
+    blocking useTeamVersion(team: String, number: u64, follow: bool) -> () =
+        teams::use_version(hub.context(), Some(&team), number, follow)?;
+    async centralCatalog(project: PathBuf) -> hosts::Central =
+        hosts::central_catalog(&hub.runtime_in(Some(project)), &Default::default()).await?;
+
     blocking secrets() -> Secrets = hub.secrets()?;
     blocking setSecret(name: String, value: String) -> secrets::Stored =
         hub.changing(Topic::Secrets, secrets::set(&hub.runtime_in(None), &name, &value.into()))?;
@@ -148,6 +199,10 @@ impl Hub {
     fn changing<T>(&self, topic: Topic, outcome: T) -> T {
         self.changed(topic);
         outcome
+    }
+
+    fn apply(&self, change: usher_catalog::edit::Change) -> Result<(), Fault> {
+        Ok(change.apply(&self.context().home)?)
     }
 
     fn secrets(&self) -> Result<Secrets, Fault> {

@@ -1,0 +1,89 @@
+<!-- @component The values and secrets that a team's catalog asks of this person, or of the chosen project. -->
+<script lang="ts">
+  import { useApp } from "../../app.svelte";
+  import Card from "../../components/Card.svelte";
+  import Dialog from "../../components/Dialog.svelte";
+  import Rows from "../../components/Rows.svelte";
+  import { call } from "../../hub/shell";
+  import { Task } from "../../hub/task.svelte";
+  import type { Need, TeamRow } from "../../hub/types";
+  import { list } from "../../lib/format";
+  import ProjectPicker from "../hosts/ProjectPicker.svelte";
+
+  const { team }: { team: TeamRow } = $props();
+  const STATES = {
+    missing: ["Missing", "bad"],
+    default: ["Has a default", ""],
+    environment: ["From the environment", ""],
+    set: ["Set", "good"],
+  } as const;
+  const app = useApp();
+  const saving = new Task();
+  let editing = $state.raw<Need>();
+  let value = $state("");
+  let keepsSecret = $state(false);
+
+  function edit(need?: Need) {
+    [editing, value, keepsSecret, saving.error] = [
+      need,
+      need?.value ?? "",
+      need?.isSecret ?? false,
+      undefined,
+    ];
+  }
+
+  async function save(name: string) {
+    const place = { team: team.key, project: app.project, name };
+    await (keepsSecret
+      ? call("setTeamSecret", { ...place, value })
+      : call("setTeamValue", { ...place, value: value || null }));
+    edit();
+  }
+</script>
+
+<Card
+  title="Your values and secrets"
+  about={app.project ? "For the chosen project only." : "For all your projects."}
+  flush
+>
+  {#snippet actions()}<ProjectPicker />{/snippet}
+  <Rows items={team.needs}>
+    {#snippet row(need: Need)}
+      <div class="line">
+        <code class="clip">{need.name}</code>
+        <span class="tag {STATES[need.state][1]}">{STATES[need.state][0]}</span>
+        <span class="grow muted clip">{need.value ?? `For ${list(need.usedBy)}`}</span>
+        <button
+          class={{ primary: need.state === "missing" }}
+          aria-label="Set {need.name}"
+          onclick={() => edit(need)}
+        >
+          {need.state === "set" ? "Change" : "Set"}
+        </button>
+      </div>
+    {/snippet}
+  </Rows>
+</Card>
+
+{#if editing}
+  {const { name, isSecret, usedBy } = $derived(editing)}
+  <Dialog
+    title="Set {name}"
+    error={saving.error}
+    onclose={() => edit()}
+    onsubmit={() => saving.run(() => save(name))}
+  >
+    <label class="field">
+      Value
+      <input type={keepsSecret ? "password" : "text"} required={keepsSecret} bind:value />
+      <small>It goes to {list(usedBy)}. {keepsSecret ? "Usher never shows it again." : ""}</small>
+    </label>
+    {#if !isSecret}
+      <label class="check"><input type="checkbox" bind:checked={keepsSecret} />Keep it as a secret</label>
+    {/if}
+    {#snippet actions()}
+      <button type="button" onclick={() => edit()}>Cancel</button>
+      <button class="primary" disabled={saving.isBusy}>Save</button>
+    {/snippet}
+  </Dialog>
+{/if}
