@@ -26,7 +26,7 @@ export class App {
 
   readonly status = new Query(["catalog", "live", "ledger"], () => call("status"));
   readonly servers = new Query(["catalog"], () => call("servers"));
-  readonly costs = new Query(["catalog"], () => call("costs", {}));
+  readonly costs = new Query(["catalog"], () => call("costs"));
   readonly hosts = new Query(["hosts"], () => call("hosts", { project: this.project }));
   readonly held = new Query(["catalog", "hosts"], () => call("held", { project: this.project }));
   readonly worlds = new Query(["catalog"], () => call("worlds"));

@@ -18,8 +18,8 @@ export interface Operations {
   acceptChanges: (params: { catalog: string; server: string; fingerprints: Array<string> }) => null;
   servers: () => Array<ServerInfo>;
   tools: (params: { name: string }) => Array<ToolInfo>;
-  /** Of the servers that this host sees in this project. */
-  costs: (params: { host?: string | null; project?: string | null }) => Profile;
+  costs: () => Profile;
+  hostCost: (params: { host: string; project?: string | null }) => HostCost;
   /** Starts each server once, and stops it. */
   testServers: (params: { names: Array<string> }) => Array<TestResult>;
   /** `arguments` is JSON text. */
@@ -250,6 +250,11 @@ savesTokens: boolean,
  * It is running with the old settings. Known only once the change is made.
  */
 needsRestart: boolean, };
+
+/**
+ * The tokens in one host's request. Where the host defers tools, both sides are taken before any search.
+ */
+export type HostCost = { baseline: number, resting: number, discovery: number, defers: boolean, };
 
 export type HostFile = { path: string, project: string | null, hasRelay: boolean,
 /**

@@ -21,7 +21,7 @@
     Promise.all(
       plan.hosts.map(async (host) => ({
         host,
-        costs: await call("costs", { host: host.id, project: app.project }),
+        cost: await call("hostCost", { host: host.id, project: app.project }),
       })),
     ),
   );
@@ -29,17 +29,15 @@
 
 {#if moved}
   <Notice kind="success" text="Imported {count(moved, 'server')}." />
-  {#each measured.value ?? [] as { host, costs } (host.id)}
-    {#if host.savesTokens && costs.servers.length}
+  {#each measured.value ?? [] as { host, cost } (host.id)}
+    {#if host.savesTokens && cost.baseline > 0}
       <Card
         title={host.name}
-        about="Tokens in each request: with every tool loaded, and through Usher after one search"
+        about={cost.defers
+          ? "It can load tools on demand, so this compares its list of names with Usher's tools"
+          : "Tokens in each request: with every tool loaded, and through Usher after one search"}
       >
-        <Comparison
-          baseline={costs.baseline}
-          resting={costs.resting}
-          discovery={costs.oneSearch - costs.resting}
-        />
+        <Comparison baseline={cost.baseline} resting={cost.resting} discovery={cost.discovery} />
       </Card>
     {/if}
   {/each}

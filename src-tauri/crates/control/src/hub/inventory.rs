@@ -7,8 +7,8 @@ use serde::Serialize;
 use ts_rs::TS;
 use usher_catalog::{Catalog, Entry};
 use usher_downstream::Server;
-use usher_ledger::Tokenizer;
 use usher_ledger::profile::Profile;
+use usher_ledger::{Comparison, Tokenizer};
 use usher_relay::{Mode, Relay};
 
 use super::Hub;
@@ -47,6 +47,15 @@ pub struct ToolInfo {
     tokens: u64,
     /// Its JSON Schema, as the server wrote it.
     input_schema: String,
+}
+
+/// The tokens in one host's request. Where the host defers tools, both sides are taken before any search.
+#[derive(Debug, Serialize, TS)]
+pub struct HostCost {
+    baseline: u64,
+    resting: u64,
+    discovery: u64,
+    defers: bool,
 }
 
 /// The last profile.
@@ -119,9 +128,9 @@ impl Hub {
     }
 
     /// From the cached manifests. Counting thousands of tools takes a while, so the answer is kept.
-    pub(super) fn costs(&self, host: Option<String>, project: Option<PathBuf>) -> Profile {
+    pub(super) fn costs(&self) -> Profile {
         let mut costs = self.costs.lock();
-        let relay = Relay::new(self.runtime_as(host, project), Mode::Meta);
+        let relay = Relay::over(self.runtime_in(None), self.catalog(), Mode::Meta);
         let source = |server: &Arc<Server>| {
             // A pause changes no cost.
             let mut entry = Entry::clone(&server.entry());
@@ -130,9 +139,22 @@ impl Hub {
         };
         let sources: Vec<_> = relay.pool().servers().iter().filter_map(source).collect();
         costs.take_if(|known| known.sources != sources);
-        let measure = || {
-            Profile::measure(Tokenizer::Cl100kBase, &relay.resting_texts(), &relay.profile_subjects(), None)
-        };
-        costs.get_or_insert_with(|| Costs { sources, profile: measure() }).profile.clone()
+        costs.get_or_insert_with(|| Costs { sources, profile: measure(&relay) }).profile.clone()
     }
+
+    pub(super) fn host_cost(&self, host: String, project: Option<PathBuf>) -> HostCost {
+        let profile = measure(&Relay::new(self.runtime_as(Some(host.clone()), project), Mode::Meta));
+        let tools = profile.servers.iter().map(|server| server.tools).sum();
+        let comparison = Comparison::of_host(&host, tools);
+        let (baseline, discovery) = match comparison {
+            Comparison::AllLoaded => (profile.baseline, profile.one_search - profile.resting),
+            Comparison::ToolNames => (profile.baseline_tool_names, 0),
+            Comparison::ServerNames => (profile.baseline_server_names, 0),
+        };
+        HostCost { baseline, resting: profile.resting, discovery, defers: comparison.defers() }
+    }
+}
+
+fn measure(relay: &Relay) -> Profile {
+    Profile::measure(Tokenizer::Cl100kBase, &relay.resting_texts(), &relay.profile_subjects(), None)
 }

@@ -15,7 +15,7 @@ use usher_secrets::Backend;
 use super::approvals::Approval;
 use super::event::Topic;
 use super::fault::Fault;
-use super::inventory::{ServerInfo, ToolInfo};
+use super::inventory::{HostCost, ServerInfo, ToolInfo};
 use super::memory::Memory;
 use super::review::{HeldServer, Pasted};
 use super::table::operations;
@@ -57,8 +57,8 @@ operations! { hub;
 
     blocking servers() -> Vec<ServerInfo> = hub.servers();
     blocking tools(name: String) -> Vec<ToolInfo> = hub.tools(&name)?;
-    /// Of the servers that this host sees in this project.
-    blocking costs(host: Option<String>, project: Option<PathBuf>) -> Profile = hub.costs(host, project);
+    blocking costs() -> Profile = hub.costs();
+    blocking hostCost(host: String, project: Option<PathBuf>) -> HostCost = hub.host_cost(host, project);
     /// Starts each server once, and stops it.
     async testServers(names: Vec<String>) -> Vec<TestResult> = hub.test(names).await?;
     /// `arguments` is JSON text.
