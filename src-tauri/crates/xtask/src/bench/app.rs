@@ -16,7 +16,7 @@ use crate::shell::{self, cargo, command};
 const SERVERS: usize = 385;
 const IDLE_TIME: Duration = Duration::from_secs(20);
 /// Time for what a launch began, such as counting tokens, to end.
-const SETTLING: Duration = Duration::from_secs(8);
+const SETTLING: Duration = Duration::from_secs(12);
 
 /// Each step: the button to click, and a text that only the loaded view has.
 const VIEWS: [(&str, &str); 7] = [
@@ -107,12 +107,13 @@ fn report_idle(state: &str, app: u32) {
     }
 }
 
+/// User and system time, which Linux counts in hundredths of a second.
 fn processor_time(pid: u32) -> Duration {
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let nanos = |thread: fs::DirEntry| {
-        fs::read_to_string(thread.path().join("schedstat")).ok()?.split(' ').next()?.parse::<u64>().ok()
-    };
-    Duration::from_nanos(threads.filter_map(nanos).sum())
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
+    Duration::from_millis(
+        10 * fields.skip(11).take(2).filter_map(|ticks| ticks.parse::<u64>().ok()).sum::<u64>(),
+    )
 }
 
 /// Resident memory would count WebKit's shared libraries once for each process.
