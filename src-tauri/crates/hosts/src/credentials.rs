@@ -52,9 +52,11 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
 static WHOLE_ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?<name>[\w.-]+)(?:=|: ?)"));
 static SCHEME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?i:bearer|basic|token|apikey|api-key) +"));
 /// Group 1 of each is a credential wherever it stands.
-static SHAPES: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+static SHAPES: LazyLock<[Regex; 7]> = LazyLock::new(|| {
     [
         r"://[^\s/:]*:([^\s/]+)@",
+        // A password with a slash in it, as against a port and a path.
+        r"://[^\s/:@\[]*:(\d*[^\s\d/@][^\s@]*)@",
         r"(?:^|=)[\w.-]+:([^\s/]+)@(?:tcp|unix)\(",
         r"\b(?:Bearer|bearer|Basic) +([\w.~+/=-]{8,})",
         r"\b((?:sk|pk|rk)[-_](?:live|test|ant|proj|or)[-_][\w-]{8,}|(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|sk-|hf_|ntn_|sbp_|lin_api_|tvly-|figd_|dop_v1_|AIza)[\w-]{16,}|A[KS]IA[A-Z0-9]{16})",
@@ -189,8 +191,16 @@ fn value_at(text: &str, start: usize) -> Range<usize> {
     let quote = text[start..].chars().next().filter(|c| "\"'".contains(*c));
     let start = start + quote.map_or(0, char::len_utf8);
     let start = start + SCHEME.find(&text[start..]).map_or(0, |scheme| scheme.end());
-    let length = text[start..]
-        .find(|c: char| quote.map_or(c.is_whitespace() || "&;,\"'}".contains(c), |quote| c == quote));
+    let mut is_escaped = false;
+    let is_end = |c: char| match quote {
+        Some(quote) => {
+            let was_escaped = is_escaped;
+            is_escaped = c == '\\' && !was_escaped;
+            c == quote && !was_escaped
+        }
+        None => c.is_whitespace() || "&;,\"'}".contains(c),
+    };
+    let length = text[start..].find(is_end);
     start..length.map_or(text.len(), |length| start + length)
 }
 
@@ -365,6 +375,8 @@ mod tests {
             ("header", "X-Api-Key: <k1>"),
             ("header", "Authorization:Bearer <k1>"),
             ("DB", "postgres://app:<p@ss>@db.example/x"),
+            ("DB", "postgres://app:<a+b/c=>@db.example/x"),
+            ("config", r#"{"token":"<a\"b>"}"#),
             ("DB", "Server=db;Password=<p1>;Pooling=true"),
             ("url", "https://h.example/mcp?team=a&apiKey=<k1>&x=1"),
             ("url", "https://h.example/<123e4567-e89b-12d3-a456-426614174000>/sse"),
@@ -395,6 +407,7 @@ mod tests {
             ("tenant", "123e4567-e89b-12d3-a456-426614174000"),
             ("", "/nix/store/9x8b1w2k7r4q0z5m3n6p8d1f2g4h7j9l-node/bin/node"),
             ("url", "https://auth.example:8443/token/mcp"),
+            ("url", "https://registry.example:8443/@scope/mcp"),
             ("DB", "postgres://app:${PASSWORD}@db.example/x"),
         ] {
             assert_eq!(shown(name, text), text);

@@ -19,6 +19,9 @@ use crate::table::{HOSTS, Host, Set};
 use crate::variables::Surroundings;
 use crate::{Error, Machine, Reason, ReasonKind, entry, relay};
 
+/// Each edit of a catalog looks through all of its servers, so far more would take minutes.
+const MAX_ENTRIES: usize = 2000;
+
 /// A file in which a host keeps servers.
 #[derive(Debug, Clone)]
 pub struct Source {
@@ -259,6 +262,9 @@ impl<'a> Detector<'a> {
             return Err(Error::Shape { path: source.path.clone(), key: key.into() }.to_string());
         }
         let mut found = entries(root, key, source.project.as_deref());
+        if found.len() > MAX_ENTRIES {
+            return Err(Error::TooMany { path: source.path.clone(), limit: MAX_ENTRIES }.to_string());
+        }
         found.retain(|written| !relay::is_relay(&written.value));
         Ok(found)
     }

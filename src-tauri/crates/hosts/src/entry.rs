@@ -229,6 +229,14 @@ impl Fields<'_> {
             Some(Value::Array(_)) => self.list(&["command"])?.unwrap_or_default(),
             _ => Vec::from_iter(self.take(&["command", "cmd"]).and_then(|(_, command)| scalar(&command))),
         };
+        // Cursor takes a whole command line as the command.
+        let is_line = |line: &String| {
+            line.split(' ').next().is_some_and(|first| !first.contains(['/', '\\']))
+                && !line.contains(['"', '\''])
+        };
+        if self.host.id == "cursor" && words.len() == 1 && is_line(&words[0]) {
+            words = words[0].split_whitespace().map(str::to_owned).collect();
+        }
         words.extend(self.list(&["args"])?.unwrap_or_default());
         let mut translated = words.iter().enumerate().map(|(index, word)| {
             let is_script = index > 0 && ["-c", "-lc", "-ic", "-ec"].contains(&words[index - 1].as_str());
@@ -243,6 +251,15 @@ impl Fields<'_> {
             );
         }
         server.working_directory = self.text(&["cwd"])?;
+        // Editors expand these themselves, and a launch that takes them as written finds nothing.
+        for path in server
+            .command
+            .iter_mut()
+            .chain(&mut server.working_directory)
+            .filter(|path| path.starts_with("~/"))
+        {
+            path.replace_range(..1, crate::HOME_TEMPLATE);
+        }
         // A catalog would look for a relative env file beside itself.
         server.env_file = self.text(&["envFile"])?.map(|file| match file.strip_prefix("~/") {
             Some(below) => format!("{}/{below}", crate::HOME_TEMPLATE),

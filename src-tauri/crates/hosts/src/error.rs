@@ -20,6 +20,8 @@ pub enum Error {
         path.display()
     )]
     Layout { path: PathBuf },
+    #[error("{} has more than {limit} servers. Check that it is the right file, or split it.", path.display())]
+    TooMany { path: PathBuf, limit: usize },
     #[error("{} changed after the preview, so it was left alone. Try again.", path.display())]
     Changed { path: PathBuf },
     #[error("{} is read-only. Make it writable and try again.", path.display())]

@@ -226,6 +226,21 @@ fn a_variable_that_codex_forwards_for_one_server_is_withheld_only_in_codex() {
 }
 
 #[test]
+fn cursors_command_lines_and_home_paths_are_spelled_out() {
+    let world = World::with(
+        r#"--- home/.cursor/mcp.json
+{"mcpServers": {"line": {"command": "npx -y line-mcp", "args": ["a b"]}, "home": {"command": "~/my bin/x"}}}"#,
+    );
+    world.import(&[]);
+    let servers = &world.json("usher/orchestrator.config.json")["capabilities"];
+    assert_eq!(
+        (&servers[0]["command"], &servers[0]["args"]),
+        (&json!("npx"), &json!(["-y", "line-mcp", "a b"]))
+    );
+    assert_eq!(servers[1]["command"], "${HOME:-${USERPROFILE}}/my bin/x");
+}
+
+#[test]
 fn a_wrapper_becomes_a_remote_server_only_when_asked() {
     let world = World::sample("claude-desktop");
     assert!(world.plan(&ImportRequest::default()).moves().all(|to| to.can_be_native));
