@@ -1,5 +1,7 @@
 //! Skills, worlds and team catalogs, through the real binary.
 
+#[cfg(target_os = "linux")]
+mod app;
 mod extension;
 mod remote_skills;
 mod site;
