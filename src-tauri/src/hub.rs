@@ -12,6 +12,7 @@ use tauri::ipc::{Channel, InvokeResponseBody};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 use usher_catalog::Home;
+use usher_link::approval::Question;
 use usher_link::{Handler, Peer, Role};
 use usher_wire::Raw;
 
@@ -31,12 +32,21 @@ pub struct Hub {
     window: Mutex<Option<Channel>>,
     /// Notified at every event, for the tray.
     pub news: Notify,
+    /// The last call that began to wait for the user.
+    pub asked: watch::Sender<Option<Question>>,
 }
 
 impl Hub {
     pub fn new(home: Home, usher: PathBuf) -> Self {
         let link = watch::Sender::new(Link::Connecting);
-        Self { home, usher, link, window: Mutex::default(), news: Notify::new() }
+        Self {
+            home,
+            usher,
+            link,
+            window: Mutex::default(),
+            news: Notify::new(),
+            asked: watch::Sender::new(None),
+        }
     }
 
     pub async fn keep_connected(self: Arc<Self>) {
@@ -92,6 +102,9 @@ impl Hub {
 
 impl Handler for Hub {
     fn notification(&self, _: &str, event: Raw) {
+        if let Some(question) = event.get("question").and_then(|question| question.decode().ok()) {
+            self.asked.send_replace(Some(question));
+        }
         self.pass_on(event.as_str().to_owned());
     }
 }

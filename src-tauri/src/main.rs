@@ -2,6 +2,7 @@
 //! quitting it disturbs no host.
 #![cfg_attr(not(debug_assertions), windows_subsystem = "windows")]
 
+mod approvals;
 mod commands;
 mod desktop;
 mod hub;
@@ -37,6 +38,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         }))
         .plugin(tauri_plugin_autostart::Builder::new().arg(HIDDEN).build())
         .plugin(tauri_plugin_dialog::init())
+        .plugin(tauri_plugin_notification::init())
         .manage(Arc::clone(&hub))
         .manage(commands::Calls::default())
         .invoke_handler(tauri::generate_handler![
@@ -49,6 +51,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             commands::set_starts_at_login,
         ])
         .setup(move |app| {
+            tauri::async_runtime::spawn(approvals::announce(app.handle().clone(), Arc::clone(&hub)));
             tauri::async_runtime::spawn(hub.keep_connected());
             if std::env::args_os().any(|arg| arg == HIDDEN) {
                 desktop::show_in_dock(app.handle(), false);

@@ -6,6 +6,7 @@
   import { attempt } from "./lib/toasts.svelte";
   import Sidebar from "./Sidebar.svelte";
   import { VIEW_NAMES, VIEWS } from "./views";
+  import ApprovalDialog from "./views/control/ApprovalDialog.svelte";
   import ImportDialog from "./views/hosts/ImportDialog.svelte";
   import RestoreDialog from "./views/hosts/RestoreDialog.svelte";
 
@@ -60,6 +61,9 @@
 {:else if app.hostChange}
   <RestoreDialog hosts={app.hostChange.hosts} />
 {/if}
+{#each app.approvals.value?.slice(0, 1) ?? [] as approval (approval.id)}
+  <ApprovalDialog {approval} others={(app.approvals.value?.length ?? 1) - 1} />
+{/each}
 <Toasts />
 
 <style>

@@ -28,6 +28,8 @@ export class App {
   readonly servers = new Query(["catalog"], () => call("servers"));
   readonly costs = new Query(["catalog"], () => call("costs"));
   readonly hosts = new Query(["hosts"], () => call("hosts", { project: this.project }));
+  readonly approvals = new Query(["approvals"], () => call("approvals"));
+  readonly toolChanges = new Query(["catalog"], () => call("toolChanges"));
   readonly held = new Query(["catalog", "hosts"], () => call("held", { project: this.project }));
   readonly worlds = new Query(["catalog"], () => call("worlds"));
   readonly teams = new Query(["catalog", "secrets"], () => call("teams", { project: this.project }));

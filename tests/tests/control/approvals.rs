@@ -184,3 +184,23 @@ fn the_switches_and_overrides_are_explained_tool_by_tool() {
     ["echo", "count"].iter().for_each(|tool| drop(other.text("mock", tool, json!({}))));
     assert_eq!(other.questions.len(), 1);
 }
+
+#[test]
+fn one_answer_covers_every_rule_that_asked() {
+    let sandbox = ruled(json!({"ask": ["count"], "askDestructive": true}));
+    let mut host = sandbox.serve();
+    choose(&mut host, "session");
+    (0..2).for_each(|_| drop(host.text("mock", "count", json!({}))));
+    assert_eq!(host.questions.len(), 1);
+}
+
+#[test]
+fn an_approved_call_runs_though_its_server_ended_while_the_user_decided() {
+    let sandbox = ruled(json!({"ask": ["count"]}));
+    let mut host = sandbox.serve_as(Era::Modern, &[]);
+    let params = Host::routed("mock", "count", json!({}));
+    let asked = host.request_once("tools/call", params.clone());
+    host.refusal("mock", "crash", json!({}));
+    let retry = host.retry(&params, &asked);
+    assert_eq!(text_of(&host.request_once("tools/call", retry)), "1");
+}

@@ -118,3 +118,16 @@ fn a_damaged_record_accepts_nothing_and_a_removed_server_leaves_none() {
     sandbox.usher(&["remove", "pkg", "--yes"]).ok();
     assert_eq!(reviews.read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn the_changes_of_a_launch_that_was_rolled_back_are_dropped() {
+    let sandbox = updated(json!([tool("t", "One.")]), json!([tool("t", "Two.")]), json!({}));
+    for (description, version, waiting) in [("Two.", "2", 1), ("One.", "1", 0)] {
+        sandbox.set_servers([with(
+            listing(&sandbox, "pkg", json!([tool("t", description)])),
+            json!({"env": {"V": version}}),
+        )]);
+        sandbox.usher(&["index"]).ok();
+        assert_eq!(changed(&sandbox).as_array().unwrap().len(), waiting);
+    }
+}

@@ -225,3 +225,30 @@ fn fifty_sessions_get_only_their_own_messages_and_no_call_runs_twice() {
         "the test did not exercise the hub"
     );
 }
+
+#[test]
+fn stderr_reaches_a_session_only_if_no_other_can_have_caused_it() {
+    let sandbox = shared(&[], json!({}));
+    let (mut first, mut second) = (sandbox.serve(), sandbox.serve());
+    assert_has!(first.refusal("mock", "fail", json!({"text": "mine", "n": 1})), "trace 1");
+    let stalled = second.send("tools/call", Host::routed("mock", "stall", json!({})));
+    eventually("the call arrives", || !sandbox.events("mock", "stall").is_empty());
+    first.refusal("mock", "crash", json!({"text": "private words"}));
+    let said = text_of(&second.wait(stalled));
+    assert!(said.contains("outcome is unknown") && !said.contains("private"), "{said}");
+}
+
+#[test]
+fn an_editors_project_is_its_root_in_either_era() {
+    let sandbox = shared(&[], json!({"sharing": "project"}));
+    for (era, name) in [(Era::Legacy, "one"), (Era::Modern, "two")] {
+        let folder = sandbox.write(format!("{name}/file"), "").with_file_name("");
+        let mut command = sandbox.command(binary("usher"));
+        let mut host =
+            Host::spawn(command.args(["serve", "--host", "cursor"]).current_dir(sandbox.home()), era);
+        let uri = format!("file:///{}", folder.display().to_string().trim_start_matches('/'));
+        host.answers.insert("roots/list".into(), json!({"roots": [{"uri": uri}]}));
+        host.open();
+        assert_eq!(whoami(&mut host, "mock")["cwd"], json!(sandbox.path(name)));
+    }
+}

@@ -107,3 +107,19 @@ fn a_servers_words_cannot_drive_the_terminal() {
     let printed = sandbox.usher(&["index"]).failed();
     assert!(printed.contains("owned") && !printed.contains(['\u{1b}', '\u{7}']), "{printed:?}");
 }
+
+#[test]
+fn add_stores_credentials_anchors_files_and_inherits_no_pause() {
+    let sandbox = Sandbox::with([mock("demo", &[])]);
+    sandbox.usher(&["pause", "demo"]).ok();
+    sandbox.set_servers([]);
+    let (script, token) =
+        (sandbox.write("project/server.py", ""), "ghp_0123456789abcdefghijABCDEFGHIJ012345");
+    let printed = sandbox
+        .usher(&["add", "demo", "-y", "-e", &format!("TOKEN={token}"), "--", "python", "./server.py", "."])
+        .ok();
+    assert!(!printed.contains(token) && !sandbox.read(sandbox.catalog()).contains(token));
+    assert_has!(sandbox.read("usher/secrets.json"), token);
+    let listed = &sandbox.usher(&["list", "--json"]).json()[0];
+    assert_eq!([&listed["args"], &listed["paused"]], [&json!([script, "."]), &json!(false)]);
+}

@@ -152,3 +152,22 @@ fn a_modern_host_gets_modern_lists_and_errors() {
     let error = host.wait(id)["error"].take();
     assert_eq!((&error["code"], &error["data"]["requested"]), (&json!(-32022), &json!("2099-01-01")));
 }
+
+#[test]
+fn an_answer_counts_even_if_the_call_that_carried_its_question_has_finished() {
+    let sandbox = Sandbox::with([mock("mock", &[])]);
+    let mut host = sandbox.serve_as(Era::Modern, &[]);
+    host.text("mock", "echo", json!({}));
+    let calls = [
+        Host::routed("mock", "ask", json!({"text": "elicitation/create", "n": 500})),
+        Host::routed("mock", "stamp", json!({"text": "other", "n": 1000})),
+    ];
+    let ids = calls.clone().map(|params| host.send("tools/call", params));
+    host.read_until("the question", |host| ids.iter().any(|id| host.has_response(*id)));
+    let carrier = usize::from(host.has_response(ids[1]));
+    let asked = host.wait(ids[carrier]);
+    std::thread::sleep(std::time::Duration::from_millis(1000));
+    let retry = host.retry(&calls[carrier], &asked);
+    let said = text_of(&host.request_once("tools/call", retry)) + &text_of(&host.wait(ids[1 - carrier]));
+    assert_has!(said, "Oslo", "other");
+}

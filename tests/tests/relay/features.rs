@@ -198,3 +198,21 @@ fn an_app_gets_its_page_and_its_servers_tools_in_direct_mode() {
     assert!(sandbox.events("plain", "whoami").is_empty());
     assert!(whoami(&mut sandbox.serve(), "red")["client"]["capabilities"].get("extensions").is_none());
 }
+
+#[test]
+fn a_server_with_subscriptions_comes_back_by_itself_after_a_reload() {
+    let sandbox = two_servers();
+    let mut host = sandbox.serve();
+    host.result("resources/subscribe", json!({"uri": "mock://red"}));
+    sandbox.usher(&["reload"]).ok();
+    eventually("it is subscribed again", || sandbox.events("red", "resources/subscribe").len() == 2);
+}
+
+#[test]
+fn a_link_does_not_take_over_a_resource_that_another_server_lists() {
+    let sandbox = two_servers();
+    let mut host = sandbox.serve();
+    let result = json!({"content": [{"type": "resource_link", "uri": "mock://red", "name": "link"}]});
+    host.route("blue", "verbatim", json!({"text": result.to_string()}));
+    assert_eq!(read(&mut host, "mock://red")["text"], "red has mock://red");
+}

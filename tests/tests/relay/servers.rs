@@ -1,9 +1,9 @@
 //! When servers start and stop, and what the agent hears when they fail.
 
 use serde_json::json;
-use usher_tests::mocks::{pid_of, whoami, with};
+use usher_tests::mocks::{listing, pid_of, tool, whoami, with};
 use usher_tests::processes::{descendants, is_alive};
-use usher_tests::{Host, Sandbox, assert_has, eventually, mock};
+use usher_tests::{Era, Host, Run, Sandbox, assert_has, binary, eventually, mock};
 
 #[test]
 fn an_indexed_server_sleeps_until_it_is_called() {
@@ -250,4 +250,37 @@ fn a_cmd_shim_is_found_and_gets_its_arguments_whole() {
     );
     sandbox.set_env("PATH", sandbox.path("Program Files"));
     assert_eq!(whoami(&mut sandbox.serve(), "mock")["args"], json!(["a b", "c&d", "100%"]));
+}
+
+#[test]
+fn a_password_that_is_also_a_word_leaves_names_callable() {
+    let sandbox = Sandbox::new();
+    let tools = json!([tool("postgres_query", "Queries db://app:postgres@host with key k3y-0123456789.")]);
+    let env = json!({"PASSWORD": "${secret:password}", "API_KEY": "k3y-0123456789"});
+    sandbox.set_servers([with(listing(&sandbox, "db", tools), json!({"env": env}))]);
+    let value = std::fs::File::open(sandbox.write("value", "postgres")).unwrap();
+    Run::of(sandbox.command(binary("usher")).args(["secret", "set", "password"]).stdin(value)).ok();
+    let mut host = sandbox.serve();
+    assert_eq!(host.text("db", "postgres_query", json!({})), "called postgres_query");
+    let described = host.discover(json!({"capability": "db"}));
+    assert!(
+        described.contains("Queries") && !described.contains(":postgres@") && !described.contains("k3y"),
+        "{described}"
+    );
+}
+
+#[test]
+fn a_server_launched_by_a_relative_path_is_indexed_in_each_project() {
+    let sandbox = Sandbox::with([mock("own", &["--manifest", "tools.json"])]);
+    sandbox.usher(&["index"]).failed();
+    for name in ["first", "second"] {
+        sandbox.write(format!("{name}/tools.json"), json!({"tools": [tool(name, "")]}).to_string());
+        let mut command = sandbox.command(binary("usher"));
+        let mut host = Host::spawn(
+            command.args(["serve", "--mode", "direct"]).current_dir(sandbox.path(name)),
+            Era::Legacy,
+        );
+        host.open();
+        assert_eq!(host.tool_names(), [format!("own_{name}")]);
+    }
 }

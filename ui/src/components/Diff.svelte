@@ -1,8 +1,8 @@
 <script lang="ts">
   import type { DiffLine } from "../hub/types";
 
-  const { lines }: { lines: DiffLine[] } = $props();
-  const SIGNS = { heading: "", removed: "−", added: "+" };
+  const { lines }: { lines: (DiffLine | { kind: "same"; text: string })[] } = $props();
+  const SIGNS = { heading: "", same: "", removed: "−", added: "+" };
 </script>
 
 <div class="diff mono">

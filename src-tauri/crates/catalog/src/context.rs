@@ -120,6 +120,9 @@ pub struct Context {
     pub cwd: PathBuf,
     /// The value of `${PROJECT_DIR}`, and what `projects` is matched against.
     pub project: PathBuf,
+    /// The other folders that the host has open, whose restrictions hold too. `None` while the host has yet to
+    /// say where it is, and then every project's do.
+    pub other_projects: Option<Vec<PathBuf>>,
     /// The host being served. With none, no server is left out for its `hosts`.
     pub host: Option<String>,
     /// A catalog that the user named, read in place of the one in `home`.
@@ -130,7 +133,16 @@ pub struct Context {
 
 impl Context {
     pub fn new(home: Home, env: Environment, cwd: PathBuf) -> Self {
-        Self { home, env, project: cwd.clone(), cwd, host: None, config: None, project_config: None }
+        Self {
+            home,
+            env,
+            project: cwd.clone(),
+            cwd,
+            host: None,
+            other_projects: Some(Vec::new()),
+            config: None,
+            project_config: None,
+        }
     }
 
     /// The surroundings of this process.

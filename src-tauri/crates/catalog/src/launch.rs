@@ -1,10 +1,14 @@
 //! From a definition with placeholders to exactly what is started or contacted.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::template::{self, Piece};
-use crate::{Context, Entry, Environment, Error, OAuth, OriginKind, Server, Transport, files};
+use crate::{
+    Context, Entry, Environment, Error, OAuth, Origin, OriginKind, Server, Sharing, Transport, env_file,
+    files,
+};
 
 /// A server with every placeholder expanded. It holds secrets, so it has no `Debug`.
 #[derive(Clone, PartialEq)]
@@ -49,8 +53,8 @@ pub enum Unresolved {
     TeamSecret(String),
     #[error("its env file {} does not exist. Create it, or remove `envFile`.", .0.display())]
     NoEnvFile(PathBuf),
-    #[error("its env file {} has a line that is not NAME=value, after {sound} good ones. Fix that line.", path.display())]
-    BadEnvFile { path: PathBuf, sound: usize },
+    #[error("line {line} of its env file {} is not NAME=value. Fix that line.", path.display())]
+    BadEnvFile { path: PathBuf, line: usize },
     #[error(transparent)]
     File(#[from] Error),
 }
@@ -116,7 +120,10 @@ impl Expander<'_> {
         let mut env = self.context.env.clone();
         self.entry.withheld.iter().for_each(|name| env.remove(name));
         if let Some(file) = self.optional(&server.env_file)? {
-            read_env_file(self.entry.origin.folder().join(file), &mut env)?;
+            read_env_file(
+                self.context.expand_home(&file).unwrap_or_else(|| self.entry.origin.folder().join(file)),
+                &mut env,
+            )?;
         }
         for (name, value) in &server.env {
             match value {
@@ -128,7 +135,10 @@ impl Expander<'_> {
         Ok(Process {
             command: self.optional(&server.command)?.unwrap_or_default(),
             args: server.args.iter().map(|arg| self.expand(arg)).collect::<Result<_, _>>()?,
-            cwd: folder.map_or_else(|| self.context.cwd.clone(), |folder| self.context.cwd.join(folder)),
+            cwd: folder.map_or_else(
+                || self.context.cwd.clone(),
+                |folder| self.context.expand_home(&folder).unwrap_or_else(|| self.context.cwd.join(folder)),
+            ),
             env,
         })
     }
@@ -151,15 +161,39 @@ impl Expander<'_> {
 
 fn read_env_file(path: PathBuf, env: &mut Environment) -> Result<(), Unresolved> {
     let Some(text) = files::read_text(&path)? else { return Err(Unresolved::NoEnvFile(path)) };
-    for (sound, pair) in dotenvy::from_read_iter(text.as_bytes()).enumerate() {
-        // The library's error quotes the line, which may hold a credential.
-        let Ok((name, value)) = pair else { return Err(Unresolved::BadEnvFile { path, sound }) };
-        env.set(name, value);
-    }
+    let variables = env_file::parse(&text).map_err(|line| Unresolved::BadEnvFile { path, line })?;
+    variables.into_iter().for_each(|(name, value)| env.set(name, value));
     Ok(())
 }
 
+/// A path of the catalog with its variables expanded; `None` if one is not set.
+pub(crate) fn expand_path(written: &str, origin: &Origin, context: &Context) -> Option<String> {
+    if !written.contains("${") {
+        return Some(written.to_owned());
+    }
+    let entry = Entry::new(Server::default(), Arc::new(origin.clone()), context);
+    Expander { entry: &entry, context, secret: &|_| None }.expand(written).ok()
+}
+
 impl Server {
+    /// Whether another project means another process.
+    pub fn depends_on_project(&self) -> bool {
+        self.names_project() || self.sharing == Sharing::Project
+    }
+
+    /// Whether its launch names something by a relative path, which means something else in another folder.
+    pub fn is_relative_to(&self, folder: &Path) -> bool {
+        let is_relative_path = |word: &str| {
+            !word.is_empty()
+                && Path::new(word).is_relative()
+                && (word.starts_with('.') || folder.join(word).exists())
+        };
+        let command = self.command.iter().filter(|command| Path::new(command).components().count() > 1);
+        let words =
+            command.chain(&self.working_directory).chain(&self.args).chain(self.env.values().flatten());
+        words.map(|word| word.split_once('=').map_or(word.as_str(), |(_, value)| value)).any(is_relative_path)
+    }
+
     /// Whether its launch has `${PROJECT_DIR}` in it.
     pub fn names_project(&self) -> bool {
         let mut pieces = self.templates().flat_map(template::placeholders);
@@ -215,7 +249,7 @@ impl Entry {
     /// Names this server's cached manifest. Variables stay unexpanded, so that hosts with different
     /// environments share it; a server that depends on the project has one per project.
     pub fn cache_key(&self) -> String {
-        let is_relative = self.server.templates().any(|text| text.starts_with('.'));
+        let is_relative = self.server.is_relative_to(&self.project);
         let project = (self.server.names_project() || is_relative).then(|| self.project.to_string_lossy());
         let (name, launch) =
             (self.server.name.to_lowercase(), self.server.launch_digest() + &self.supplied().join("\0"));

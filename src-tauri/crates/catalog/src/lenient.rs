@@ -9,9 +9,15 @@ use serde::de::{DeserializeOwned, Deserializer, Error as _, IntoDeserializer, Vi
 use serde_json::{Error, Value};
 
 /// Fields of hosts' configs whose meaning would be lost without a word, and ours for the same.
-const FOREIGN: [(&str, &str); 7] = [
+const FOREIGN: [(&str, &str); 13] = [
     ("disabled", "enabled"),
     ("disabledtools", "deny"),
+    ("denied", "deny"),
+    ("deniedtools", "deny"),
+    ("blockedtools", "deny"),
+    ("allow", "only"),
+    ("allowedtools", "only"),
+    ("tools", "only"),
     ("excludetools", "deny"),
     ("enabledtools", "only"),
     ("includetools", "only"),

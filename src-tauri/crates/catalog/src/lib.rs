@@ -6,6 +6,7 @@
 pub mod accepted;
 mod context;
 pub mod edit;
+mod env_file;
 mod error;
 pub mod files;
 mod hoist;
@@ -15,6 +16,7 @@ mod lenient;
 mod model;
 mod parse;
 mod rules;
+mod scope;
 pub mod standing;
 pub mod switches;
 pub mod team;

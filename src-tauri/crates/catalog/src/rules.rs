@@ -111,8 +111,8 @@ impl Rules {
     pub(crate) fn new(server: &Server, overrides: &[&Override]) -> Self {
         let own = Override {
             only: server.only.clone(),
-            deny: server.deny.clone(),
-            ask: server.ask.clone(),
+            deny: with_bare_names(&server.name, &server.deny),
+            ask: with_bare_names(&server.name, &server.ask),
             rules: server.rules.clone(),
             read_only: server.read_only,
             ask_destructive: server.ask_destructive,
@@ -191,6 +191,17 @@ impl Rules {
         };
         (0..self.rules.len()).filter(may_cover).collect()
     }
+}
+
+/// People copy a tool's name as Usher shows it, with the server's name in front.
+fn with_bare_names(server: &str, globs: &[String]) -> Vec<String> {
+    let bare = |glob: &String| match glob.strip_prefix(server)?.split_at_checked(1)? {
+        ("/", tool) => Some(tool.to_owned()),
+        // A server named `git` may well have tools named `git_*`, and that glob must not become `*`.
+        ("_", tool) if !tool.contains(['*', '?']) => Some(tool.to_owned()),
+        _ => None,
+    };
+    globs.iter().cloned().chain(globs.iter().filter_map(bare)).collect()
 }
 
 fn fits(rule: &Rule, tool: ToolFacts<'_>) -> bool {

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::files::{self, Stored};
+use crate::scope::is_within;
 use crate::template::{self, Piece};
-use crate::view::is_within;
 use crate::{CatalogFile, Context, Error, Home, Origin, OriginKind, same_name};
 
 /// Placeholders that mean nothing in a catalog that is in no folder.

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use crate::accepted::{Accepted, catalog_id};
 use crate::files::{self, Stored};
 use crate::knowledge::{self, Source};
+use crate::scope::{is_enabled_in, is_in_host, overrides_in};
 use crate::switches::Switches;
 use crate::team::{Copies, Supplied};
-use crate::{CatalogFile, Context, Definition, Error, Override, Rules, Server, same_name};
+use crate::{CatalogFile, Context, Definition, Error, Rules, Server, same_name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OriginKind {
@@ -95,7 +96,7 @@ pub struct Entry {
     /// Variables that other servers keep to themselves.
     pub(crate) withheld: Vec<String>,
     /// The value of `${PROJECT_DIR}`. A session may learn it only after it has started.
-    pub(crate) project: PathBuf,
+    pub project: PathBuf,
 }
 
 impl Entry {
@@ -125,7 +126,7 @@ impl Entry {
             == (other.origin.kind, &other.origin.path, &other.origin.id)
             && self.server.launch_digest() == other.server.launch_digest()
             && self.supplied() == other.supplied()
-            && (self.project == other.project || !self.server.names_project())
+            && (self.project == other.project || !self.server.depends_on_project())
             && self.server.sharing == other.server.sharing
     }
 }
@@ -319,39 +320,6 @@ fn keep_good_entries(
         }
     }
     file
-}
-
-fn is_in_host(server: &Server, context: &Context) -> bool {
-    match (&server.hosts, &context.host) {
-        (Some(hosts), Some(host)) => hosts.iter().any(|listed| same_name(listed, host)),
-        _ => true,
-    }
-}
-
-fn is_enabled_in(server: &Server, origin: &Origin, context: &Context) -> bool {
-    let in_project = (server.projects.as_ref())
-        .is_none_or(|projects| projects.iter().any(|project| is_within(project, origin, context)));
-    let switched = overrides_in(server, origin, context).iter().rev().find_map(|item| item.enabled);
-    is_in_host(server, context) && in_project && switched.unwrap_or(server.enabled)
-}
-
-fn overrides_in<'a>(server: &'a Server, origin: &Origin, context: &Context) -> Vec<&'a Override> {
-    let applies = |item: &&Override| {
-        let in_host = item
-            .host
-            .as_ref()
-            .zip(context.host.as_ref())
-            .map_or(item.host.is_none(), |(a, b)| same_name(a, b));
-        in_host && item.project.as_ref().is_none_or(|project| is_within(project, origin, context))
-    };
-    server.overrides.iter().filter(applies).collect()
-}
-
-/// Whether the session's project is `project` or, unless that ends in `/.`, a folder inside it.
-pub(crate) fn is_within(project: &str, origin: &Origin, context: &Context) -> bool {
-    let (own, listed) =
-        (files::canonical(&context.project), files::canonical(&origin.folder().join(project)));
-    if project.ends_with("/.") { own == listed } else { own.starts_with(listed) }
 }
 
 #[cfg(test)]

@@ -109,7 +109,7 @@ impl Command {
             Self::Review(command) => command.run(runtime),
             Self::Index(command) => command.run(runtime).await,
             Self::List(command) => command.run(runtime),
-            Self::Add(command) => command.run(&runtime.context),
+            Self::Add(command) => command.run(runtime),
             Self::Remove(command) => command.run(&runtime.context),
             Self::Search(command) => command.run(runtime).await,
             Self::Call(command) => command.run(runtime).await,

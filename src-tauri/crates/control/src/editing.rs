@@ -13,6 +13,8 @@ use usher_downstream::{Runtime, secret_scope};
 use usher_hosts::take_secrets;
 use usher_secrets::{Scope, Secret};
 
+use crate::controls::Controls;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -151,25 +153,48 @@ pub fn save(runtime: &Runtime, replacing: Option<&str>, form: ServerForm) -> Res
     draft.replace(name, &new)?;
     let still_named = Entry::new(new, origin(context), context).secret_names();
     lifted.retain(|(name, _)| still_named.contains(name));
-    commit(runtime, draft, &lifted)
+    commit(runtime, &draft.finish(), &lifted)
 }
 
 /// Adds all of the servers, or none.
 pub fn add(runtime: &Runtime, servers: Vec<Server>) -> Result<(), Error> {
+    plan_add(runtime, servers)?.apply(runtime)
+}
+
+/// Servers that are about to be added, with their credentials swapped for placeholders.
+pub struct Addition {
+    pub change: Change,
+    names: Vec<String>,
+    secrets: Vec<(String, Secret)>,
+}
+
+impl Addition {
+    pub fn secret_names(&self) -> impl Iterator<Item = &str> {
+        self.secrets.iter().map(|(name, _)| name.as_str())
+    }
+
+    pub fn apply(&self, runtime: &Runtime) -> Result<(), Error> {
+        commit(runtime, &self.change, &self.secrets)?;
+        Ok(self.names.iter().try_for_each(|name| crate::policy::forget(&runtime.context, name))?)
+    }
+}
+
+pub fn plan_add(runtime: &Runtime, servers: Vec<Server>) -> Result<Addition, Error> {
+    let names = servers.iter().map(|server| server.name.clone()).collect();
     let (mut draft, mut lifted) = (Draft::open(&runtime.context.catalog_path())?, Vec::new());
     for mut server in servers {
         lift(runtime, &mut server, &mut lifted)?;
         draft.add(&server)?;
     }
-    commit(runtime, draft, &lifted)
+    Ok(Addition { change: draft.finish(), names, secrets: lifted })
 }
 
 /// Secrets first, so that the catalog never names one that was lost.
-fn commit(runtime: &Runtime, draft: Draft, secrets: &[(String, Secret)]) -> Result<(), Error> {
+fn commit(runtime: &Runtime, change: &Change, secrets: &[(String, Secret)]) -> Result<(), Error> {
     if !secrets.is_empty() {
         runtime.secrets.set_all(&scope(&runtime.context), secrets).map_err(crate::secrets::Error::from)?;
     }
-    Ok(draft.finish().apply(&runtime.context.home)?)
+    Ok(change.apply(&runtime.context.home)?)
 }
 
 fn change(
@@ -182,6 +207,13 @@ fn change(
     edit(&mut server)?;
     draft.replace(name, &server)?;
     Ok(draft.finish().apply(&context.home)?)
+}
+
+pub fn set_controls(context: &Context, name: &str, controls: Controls) -> Result<(), Error> {
+    change(context, name, |server| {
+        controls.apply(server);
+        Ok(())
+    })
 }
 
 /// Switches the server for every host. Off also outweighs each project's own switch.

@@ -3,6 +3,7 @@
 
 pub mod agent;
 pub mod changes;
+pub mod controls;
 pub mod doctor;
 pub mod editing;
 pub mod held;

@@ -7,6 +7,7 @@ use ts_rs::TS;
 use usher_catalog::accepted::catalog_id;
 use usher_catalog::files::Stored;
 use usher_catalog::standing::{Standing, Waiver};
+use usher_catalog::switches::Switches;
 use usher_catalog::{Catalog, Context, Decision, Entry, Error, Home, Rule, same_name};
 use usher_downstream::review::Record;
 use usher_downstream::{Runtime, Server, Tool};
@@ -79,10 +80,13 @@ pub fn revoke(home: &Home, server: Option<&str>, tool: Option<&str>) -> Result<u
     })
 }
 
-/// After a server is removed, so that another one added under its name inherits no trust.
+/// So that a server which is added under a name inherits neither the trust nor the pause of the last one.
 pub fn forget(context: &Context, name: &str) -> Result<(), Error> {
     let catalog = catalog_id(&context.catalog_path());
     Record::new(&context.home, &catalog, name).forget();
+    if Switches::load(&context.home).is_ok_and(|switches| switches.is_paused(name) && !switches.all_paused) {
+        Switches::update(&context.home, |switches| switches.set_paused(Some(name), false))?;
+    }
     let is_its = |waiver: &Waiver| waiver.catalog == catalog && same_name(&waiver.server, name);
     if Standing::load(&context.home)?.waivers.iter().any(is_its) {
         Standing::update(&context.home, |standing| standing.waivers.retain(|waiver| !is_its(waiver)))?;

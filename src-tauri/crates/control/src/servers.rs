@@ -74,13 +74,14 @@ fn fields(server: &Server) -> serde_json::Map<String, serde_json::Value> {
     fields
 }
 
-/// The change that would add a server. Nothing is written until it is applied.
-pub fn plan_add(context: &Context, server: &Server) -> Result<Change, Error> {
-    let mut draft = Draft::open(&context.catalog_path())?;
-    draft.add(server)?;
-    Ok(draft.finish())
+/// The hosts that a server names and Usher does not know. A rule for a misspelt one applies nowhere.
+pub fn unknown_hosts(server: &Server) -> impl Iterator<Item = &String> {
+    let named =
+        server.overrides.iter().filter_map(|item| item.host.as_ref()).chain(server.hosts.iter().flatten());
+    named.filter(|host| usher_hosts::Host::of_id(&host.to_lowercase()).is_none())
 }
 
+/// Nothing is written until the change is applied.
 pub fn plan_remove(context: &Context, name: &str) -> Result<Change, Error> {
     let mut draft = Draft::open(&context.catalog_path())?;
     draft.remove(name)?;

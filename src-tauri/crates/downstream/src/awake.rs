@@ -30,7 +30,7 @@ impl Awake {
     }
 
     /// Why the link has closed, if it has.
-    pub(crate) fn closure(&self) -> Option<Failure> {
+    pub fn closure(&self) -> Option<Failure> {
         self.live.connection.inbox.closure().map(|(_, failure)| failure)
     }
 
@@ -60,18 +60,20 @@ impl Awake {
 
     /// Sends a request once. Dropping the future cancels it.
     pub async fn request(&self, request: Request<'_>) -> Result<Reply, Failure> {
+        match self.send(request).await {
+            (Ok(outcome), stderr_mark) => Ok(Reply { outcome, stderr_mark }),
+            (Err(failure), mark) => Err(failure.with_stderr(&self.stderr_since(mark).await)),
+        }
+    }
+
+    /// The same, leaving the stderr out of a failure. It also gives where the stderr stood.
+    pub(crate) async fn send(&self, request: Request<'_>) -> (Result<Outcome, Failure>, u64) {
         let patience = self.server.entry().server.call_timeout();
         self.live.set_log_level(request.caller.identity().log_level, patience).await;
         let stderr_mark = self.live.connection.transport.stderr_mark();
-        match exchange(&self.live.connection, request, patience).await {
-            Ok(outcome) => {
-                self.live.has_answered.store(true, Ordering::Relaxed);
-                Ok(Reply { outcome, stderr_mark })
-            }
-            Err(failure) => {
-                Err(self.server.redacted(failure).with_stderr(&self.stderr_since(stderr_mark).await))
-            }
-        }
+        let answered = exchange(&self.live.connection, request, patience).await;
+        self.live.has_answered.fetch_or(answered.is_ok(), Ordering::Relaxed);
+        (answered.map_err(|failure| self.server.redacted(failure)), stderr_mark)
     }
 
     /// What the server has written to stderr since a [`Reply`]'s mark, with secrets removed.

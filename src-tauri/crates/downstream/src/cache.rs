@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
@@ -26,13 +26,15 @@ struct Header {
     outline: Outline,
     /// The positions of the tools whose definitions need repair.
     flawed: Vec<usize>,
+    /// Names the folder that the server was listed from, if it listed files.
+    folder: Option<String>,
 }
 
 #[derive(Clone)]
 pub(crate) struct CacheFile(PathBuf);
 
 /// A manifest's outline, and the content of its file.
-pub(crate) fn encode(manifest: &Manifest, capability: &str) -> (Outline, String) {
+pub(crate) fn encode(manifest: &Manifest, capability: &str, folder: &Path) -> (Outline, String) {
     let about = Object::new()
         .with("serverInfo", manifest.info.clone())
         .with("capabilities", manifest.capabilities.clone())
@@ -50,13 +52,26 @@ pub(crate) fn encode(manifest: &Manifest, capability: &str) -> (Outline, String)
         templates: manifest.templates.len(),
     };
     let flawed = (0..manifest.tools.len()).filter(|position| manifest.tools[*position].is_flawed).collect();
-    let header = Raw::of(&Header { version: VERSION, outline: outline.clone(), flawed });
+    let header = Raw::of(&Header {
+        version: VERSION,
+        outline: outline.clone(),
+        flawed,
+        folder: manifest.resources.iter().any(is_file).then(|| name_of(folder)),
+    });
     (outline, format!("{header}\n{body}"))
 }
 
 /// Why the entry could not be indexed a short while ago, in any process.
 pub fn recent_failure(context: &Context, entry: &Entry) -> Option<String> {
-    CacheFile::new(&context.home, &entry.cache_key()).recent_failure()
+    CacheFile::new(&context.home, &entry.cache_key()).recent_failure(None)
+}
+
+fn is_file(resource: &Object) -> bool {
+    resource.text("uri").is_some_and(|uri| uri.starts_with("file:"))
+}
+
+fn name_of(folder: &Path) -> String {
+    files::digest(folder.as_os_str().as_encoded_bytes())
 }
 
 fn read_header(line: &[u8]) -> Option<Header> {
@@ -74,18 +89,18 @@ impl CacheFile {
         Some(read_header(&line)?.outline)
     }
 
-    pub fn load(&self) -> Option<(Outline, Manifest)> {
+    pub fn load(&self, here: &Path) -> Option<(Outline, Manifest)> {
         let bytes = Bytes::from(fs::read(&self.0).ok()?);
         let mut start = 0;
         let mut lines = memchr::memchr_iter(b'\n', &bytes)
             .map(|end| bytes.slice(std::mem::replace(&mut start, end + 1)..end));
-        let Header { outline, flawed, .. } = read_header(&lines.next()?)?;
+        let Header { outline, flawed, folder, .. } = read_header(&lines.next()?)?;
         let mut take =
             |count| (0..count).map(|_| Object::from_line(lines.next()?)).collect::<Option<Vec<_>>>();
         let about = take(1)?.pop()?;
         let tools = take(outline.tools)?.into_iter().enumerate();
         let tools = tools.map(|(position, tool)| Tool::new(tool, flawed.binary_search(&position).is_ok()));
-        let manifest = Manifest {
+        let mut manifest = Manifest {
             info: about.object("serverInfo"),
             capabilities: about.object("capabilities"),
             instructions: about.text("instructions")?.into_owned(),
@@ -95,6 +110,10 @@ impl CacheFile {
             resources: take(outline.resources)?,
             templates: take(outline.templates)?,
         };
+        // They may be another project's files. The server lists this one's when it runs.
+        if folder.is_some_and(|folder| folder != name_of(here)) {
+            manifest.resources.retain(|resource| !is_file(resource));
+        }
         Some((outline, manifest))
     }
 
@@ -114,15 +133,18 @@ impl CacheFile {
         }
     }
 
-    /// Why indexing failed a short while ago, in any process.
-    pub fn recent_failure(&self) -> Option<String> {
+    /// Why indexing failed a short while ago, in any process. It may work in another folder.
+    pub fn recent_failure(&self, only_in: Option<&Path>) -> Option<String> {
         let path = self.failure_path();
         let age = SystemTime::now().duration_since(fs::metadata(&path).ok()?.modified().ok()?).ok()?;
-        (age < FAILURE_MEMORY).then(|| fs::read_to_string(path).ok())?
+        let saved = (age < FAILURE_MEMORY).then(|| fs::read_to_string(path).ok())??;
+        let (folder, reason) = saved.split_once('\n')?;
+        only_in.is_none_or(|here| name_of(here) == folder).then(|| reason.to_owned())
     }
 
-    pub fn save_failure(&self, reason: &str) {
-        let _ = files::write_atomic(&self.failure_path(), reason.as_bytes());
+    pub fn save_failure(&self, folder: &Path, reason: &str) {
+        let _ =
+            files::write_atomic(&self.failure_path(), format!("{}\n{reason}", name_of(folder)).as_bytes());
     }
 
     fn failure_path(&self) -> PathBuf {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
+use usher_secrets::Redactor;
 use usher_wire::protocol::{Era, Identity, meta};
 use usher_wire::{Message, Object, Outcome, Raw};
 
@@ -16,6 +17,8 @@ pub(crate) struct Connection {
     pub transport: Arc<dyn Transport>,
     pub inbox: Arc<Inbox>,
     pub era: Era,
+    /// Takes this server's own secrets out of what it lists, since lists are cached and shown.
+    pub list_redactor: Redactor,
     /// Who the server was told that we are.
     pub identity: Arc<Identity>,
 }

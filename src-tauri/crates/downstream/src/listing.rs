@@ -1,12 +1,14 @@
 //! Reads a server's lists, page by page.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use usher_wire::{Object, Raw, code};
 
 use crate::connection::Connection;
 use crate::handshake::message_of;
-use crate::{Failure, Manifest, Runtime, Tool};
+use crate::runtime::redact;
+use crate::{Failure, Manifest, Tool};
 
 /// A list ends here even if the server offers more.
 const MAX_PAGES: usize = 10_000;
@@ -39,7 +41,8 @@ impl Lists {
 
 pub(crate) struct Lister<'a> {
     pub connection: &'a Connection,
-    pub runtime: &'a Runtime,
+    /// How long each list may take.
+    pub patience: Duration,
     pub server: &'a str,
 }
 
@@ -52,9 +55,8 @@ impl Lister<'_> {
             let may_have_tools = manifest.offers("tools") || manifest.capabilities.is_empty();
             let definitions =
                 if may_have_tools { self.list("tools/list", "tools").await? } else { Vec::new() };
-            let mut names = HashSet::new();
             let tools = definitions.into_iter().filter_map(Tool::inspect).filter(|tool| self.can_call(tool));
-            manifest.tools = tools.filter(|tool| names.insert(tool.name.clone())).collect();
+            manifest.tools = tools.collect();
         }
         let (has_prompts, has_resources) = (manifest.offers("prompts"), manifest.offers("resources"));
         for (is_chosen, is_offered, method, key, list) in [
@@ -88,6 +90,18 @@ impl Lister<'_> {
     }
 
     async fn list(&self, method: &str, key: &str) -> Result<Vec<Object>, Failure> {
+        let listed = tokio::time::timeout(self.patience, self.pages(method, key)).await;
+        let mut items =
+            listed.unwrap_or_else(|_| Err(Failure::not_sent(format!("did not answer {method} in time."))))?;
+        // A cursor that leads back to the start gives some items twice.
+        let mut seen = HashSet::new();
+        items.retain(|item| {
+            seen.insert(["uri", "uriTemplate", "name"].iter().find_map(|key| item.get(key)).cloned())
+        });
+        Ok(items)
+    }
+
+    async fn pages(&self, method: &str, key: &str) -> Result<Vec<Object>, Failure> {
         let (mut items, mut size) = (Vec::new(), 0);
         let mut cursors = HashSet::new();
         let mut params = Object::new();
@@ -99,7 +113,10 @@ impl Lister<'_> {
                     return Err(Failure::not_sent(format!("refused {method}: {}", message_of(&error))));
                 }
             };
-            let Some(found) = page.get(key).and_then(|found| self.redacted(found).items()) else {
+            let Some(found) = page
+                .get(key)
+                .and_then(|found| redact(&self.connection.list_redactor, found.detached()).items())
+            else {
                 return Err(Failure::not_sent(format!("answered {method} without a list of `{key}`.")));
             };
             size += found.iter().map(|item| item.as_str().len()).sum::<usize>();
@@ -116,10 +133,5 @@ impl Lister<'_> {
             }
             params = Object::new().with("cursor", next);
         }
-    }
-
-    /// Lists are cached and shown, so a secret that the server repeats in one is taken out.
-    fn redacted(&self, list: &Raw) -> Raw {
-        self.runtime.without_secrets(list.detached())
     }
 }

@@ -45,10 +45,13 @@ impl Live {
     /// Reads lists again, and makes them the server's.
     pub async fn refresh(&self, server: &Server, lists: Lists) -> Result<(), Failure> {
         let entry = server.entry();
-        let lister = Lister { connection: &self.connection, runtime: &server.runtime, server: entry.name() };
+        let lister = Lister {
+            connection: &self.connection,
+            patience: entry.server.connect_timeout(),
+            server: entry.name(),
+        };
         let mut read = Manifest::clone(&self.manifest());
-        let refreshed = timeout(entry.server.connect_timeout(), lister.refresh(&mut read, lists)).await;
-        refreshed.unwrap_or_else(|_| Err(Failure::not_sent("did not finish listing what it offers.")))?;
+        lister.refresh(&mut read, lists).await?;
         if lists.tools {
             read = self.reviewed(server, read).await?;
         }
@@ -73,9 +76,10 @@ impl Live {
         let Some(record) = server.record().filter(|_| server.runtime.writes_cache) else {
             return Ok(manifest);
         };
-        let (key, name) = (server.cache_key.clone(), record.server.clone());
+        let (launch, name) = (server.entry().server.launch_digest(), record.server.clone());
+        let folder = server.runtime.context.cwd.clone();
         let observed = server.runtime.tasks.spawn_blocking(move || {
-            let (unreviewed, is_news) = record.observe(&key, &manifest);
+            let (unreviewed, is_news) = record.observe(&launch, &folder, &manifest);
             unreviewed.mark(&mut manifest);
             (manifest, is_news)
         });

@@ -154,7 +154,7 @@ impl Pool {
             && !self.runtime.stopping.is_cancelled()
             && self.servers().iter().any(|current| Arc::ptr_eq(current, server))
         {
-            server.cache.save_failure(&failure.message);
+            server.cache.save_failure(&self.runtime.context.cwd, &failure.message);
         }
         result
     }

@@ -1,9 +1,8 @@
 //! What each server told the agent when the user last accepted it, and what it has changed since.
 //!
 //! A server has a folder under `reviews/`, found by its catalog and name, so that it survives a new
-//! version in the launch. `accepted.json` holds the accepted definitions. Beside it, a file for each cached
-//! manifest that differs holds the differences; where there is none, which is usual, loading a manifest
-//! costs nothing more.
+//! version in the launch. `accepted.json` holds the accepted definitions. Beside it, a file for each folder in
+//! which the server last listed something else holds the differences.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -14,7 +13,7 @@ use serde_json::Value;
 use usher_catalog::{Error, Home, files};
 use usher_wire::Raw;
 
-use crate::visible::{each_prose, make_visible};
+use crate::visible::{make_visible, map_prose};
 use crate::{Manifest, Tool};
 
 const VERSION: u64 = 1;
@@ -66,16 +65,25 @@ pub struct Change {
     pub newly_read_only: bool,
 }
 
-/// The unreviewed items of one manifest.
+/// The items that wait for review, by name and fingerprint.
 #[derive(Default)]
-pub(crate) struct Unreviewed(BTreeMap<String, Item>);
+pub(crate) struct Unreviewed(BTreeMap<(String, String), Item>);
 
 impl Unreviewed {
     /// For a manifest as it was listed or loaded, with nothing marked yet.
     pub fn mark(&self, manifest: &mut Manifest) {
-        manifest.instructions_unreviewed = self.0.contains_key(INSTRUCTIONS);
+        let waiting = |name: &str, definition: &dyn Fn() -> Raw| {
+            // Fingerprints are slow to take, and few names are waiting.
+            self.0
+                .range((name.to_owned(), String::new())..)
+                .next()
+                .filter(|((first, _), _)| first == name)?;
+            self.0.get(&(name.to_owned(), fingerprint(&definition())))
+        };
+        manifest.instructions_unreviewed =
+            waiting(INSTRUCTIONS, &|| manifest.instructions.as_str().into()).is_some();
         for tool in &mut manifest.tools {
-            let Some(accepted) = self.0.get(&tool.name) else { continue };
+            let Some(accepted) = waiting(&tool.name, &|| tool.definition.to_raw()) else { continue };
             tool.unreviewed = true;
             tool.read_only &= accepted.read_only;
             tool.destructive |= accepted.destructive;
@@ -143,7 +151,7 @@ impl Record {
 
     /// Compares what a server has just listed with what was accepted, or accepts it if it is the first.
     /// Also says whether these are the first changes since the last review, and so worth a notice.
-    pub(crate) fn observe(&self, cache_key: &str, manifest: &Manifest) -> (Unreviewed, bool) {
+    pub(crate) fn observe(&self, launch: &str, folder: &Path, manifest: &Manifest) -> (Unreviewed, bool) {
         let _lock = files::lock(&self.home, &self.folder);
         let instructions = (INSTRUCTIONS.to_owned(), Raw::from(manifest.instructions.as_str()));
         let tools = manifest.tools.iter().map(|tool| (tool.name.clone(), tool.definition.to_raw()));
@@ -163,14 +171,27 @@ impl Record {
             let says_something = name != INSTRUCTIONS || !manifest.instructions.trim().is_empty();
             says_something && before.is_none_or(|before| !before.fingerprints.contains(&item.fingerprints[0]))
         });
+        // What another launch listed is no longer what runs.
+        let own = format!("changed-{launch}-");
+        let superseded =
+            pending_files(&self.folder).into_iter().filter(|path| !path.to_string_lossy().contains(&own));
+        superseded.for_each(|path| drop(fs::remove_file(path)));
         let is_news = !items.is_empty() && pending_files(&self.folder).is_empty();
-        report(self.save(&self.pending_path(cache_key), items.clone()));
-        (Unreviewed(items), is_news)
+        report(self.save(
+            &self.folder.join(format!("{own}{}.json", files::digest(folder.as_os_str().as_encoded_bytes()))),
+            items.clone(),
+        ));
+        (Unreviewed(items.into_iter().filter_map(keyed).collect()), is_news)
     }
 
-    /// What [`Record::observe`] found in the manifest that is cached under this key.
-    pub(crate) fn unreviewed(&self, cache_key: &str) -> Result<Unreviewed, Error> {
-        Ok(Unreviewed(load(&self.pending_path(cache_key))?.map(|file| file.items).unwrap_or_default()))
+    /// For marking a cached manifest. `None` if that cannot be told, and the server must be listed again.
+    pub(crate) fn unreviewed(&self) -> Option<Unreviewed> {
+        let mut items = BTreeMap::new();
+        for path in pending_files(&self.folder) {
+            let file = load(&path).inspect_err(|_| drop(fs::remove_file(&path))).ok()?;
+            items.extend(file.into_iter().flat_map(|file| file.items).filter_map(keyed));
+        }
+        Some(Unreviewed(items))
     }
 
     /// `None` for a server never seen. A file that cannot be read accepts nothing, so all is reviewed again.
@@ -184,11 +205,7 @@ impl Record {
             .into_iter()
             .filter_map(|path| load(&path).ok()?)
             .flat_map(|file| file.items);
-        items.filter_map(|(name, item)| Some(((name, item.fingerprints.first()?.clone()), item))).collect()
-    }
-
-    fn pending_path(&self, cache_key: &str) -> PathBuf {
-        self.folder.join(format!("changed-{cache_key}.json"))
+        items.filter_map(keyed).collect()
     }
 
     fn save(&self, path: &Path, items: BTreeMap<String, Item>) -> Result<(), Error> {
@@ -212,15 +229,20 @@ impl Record {
 impl Item {
     fn new(definition: Raw) -> Self {
         let (read_only, destructive) = claims_of(&definition);
-        Self {
-            fingerprints: vec![files::digest(
-                readable(&definition).split_whitespace().collect::<Vec<_>>().join(" "),
-            )],
-            definition,
-            read_only,
-            destructive,
-        }
+        Self { fingerprints: vec![fingerprint(&definition)], definition, read_only, destructive }
     }
+}
+
+fn keyed((name, item): (String, Item)) -> Option<((String, String), Item)> {
+    Some(((name, item.fingerprints.first()?.clone()), item))
+}
+
+fn fingerprint(definition: &Raw) -> String {
+    files::digest(single_spaced(&readable(definition)))
+}
+
+fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn claims_of(definition: &Raw) -> (bool, bool) {
@@ -247,10 +269,9 @@ fn load(path: &Path) -> Result<Option<File>, Error> {
 
 /// A definition laid out for a diff, in a form that no change of order or spacing alters.
 fn readable(definition: &Raw) -> String {
-    let text = match definition.decode::<Value>() {
+    let text = match map_prose(definition, &single_spaced).as_ref().unwrap_or(definition).decode::<Value>() {
         Ok(Value::String(instructions)) => instructions,
         Ok(mut value) => {
-            each_prose(&mut value, &|text| *text = text.split_whitespace().collect::<Vec<_>>().join(" "));
             sort(&mut value);
             serde_json::to_string_pretty(&value).unwrap_or_default()
         }

@@ -115,12 +115,14 @@ impl Run {
         opened: &mut Option<Arc<dyn Transport>>,
     ) -> Result<(), Failure> {
         let entry = server.entry();
+        let mut list_redactor = Default::default();
         let transport = match server.built_in.clone() {
             Some(built_in) => {
                 Box::new(built_in::Link { built_in, entry: Arc::clone(&entry), inbox: Arc::clone(inbox) })
             }
             None => {
                 let launch = server.runtime.resolve(&entry).await?;
+                list_redactor = server.runtime.list_redactor(&launch);
                 transport::open(&server.runtime, &entry, launch, Arc::clone(inbox)).await?
             }
         };
@@ -129,6 +131,7 @@ impl Run {
             transport: Arc::clone(transport),
             inbox: Arc::clone(inbox),
             era: Era::Legacy,
+            list_redactor,
             identity: starter.identity(),
         };
         let serve = async {
@@ -173,7 +176,7 @@ impl Run {
 
 async fn start(server: &Server, mut connection: Connection) -> Result<Arc<Live>, Failure> {
     let mut manifest = handshake(&mut connection).await?;
-    manifest.instructions = server.runtime.redactor.redact(&manifest.instructions).into_owned();
+    manifest.instructions = connection.list_redactor.redact(&manifest.instructions).into_owned();
     if let Some(cached) = server.manifest() {
         manifest.prompts.clone_from(&cached.prompts);
         manifest.resources.clone_from(&cached.resources);

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::{Notify, OnceCell, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use usher_catalog::{Context, Entry, Launch, Origin, OriginKind, Unresolved};
+use usher_catalog::{Context, Entry, Launch, Origin, OriginKind, Process, Remote, Unresolved};
 use usher_secrets::{Redactor, Scope, Secret, Store};
 use usher_wire::Raw;
 
@@ -102,22 +102,39 @@ impl Runtime {
 
     /// `payload` with known secrets taken out of its strings.
     pub fn without_secrets(&self, payload: Raw) -> Raw {
-        let Cow::Owned(redacted) = self.redactor.redact(payload.as_str()) else { return payload };
-        // A secret that also reads as JSON syntax, such as a number, needs the slower way.
-        Raw::parse(redacted).unwrap_or_else(|_| {
-            let mut value = payload.decode().unwrap_or_default();
-            self.redact_strings(&mut value);
-            value.into()
-        })
+        redact(&self.redactor, payload)
     }
 
-    fn redact_strings(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => *text = self.redactor.redact(text).into_owned(),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_strings(item)),
-            Value::Object(members) => members.values_mut().for_each(|member| self.redact_strings(member)),
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    /// The known secrets that are part of this launch.
+    pub(crate) fn secrets_in(&self, launch: &Launch) -> Vec<String> {
+        let texts: Vec<Cow<'_, str>> = match launch {
+            Launch::Process(Process { args, env, .. }) => args
+                .iter()
+                .map(Cow::from)
+                .chain(env.iter().map(|(_, value)| value.to_string_lossy()))
+                .collect(),
+            Launch::Remote(Remote { url, headers, .. }) => {
+                headers.iter().map(|(_, value)| value).chain([url]).map(Cow::from).collect()
+            }
+        };
+        self.redactor
+            .values()
+            .into_iter()
+            .filter(|secret| texts.iter().any(|text| text.contains(secret)))
+            .collect()
+    }
+
+    /// What to take out of a server's lists. Names in them must stay callable, and a password may be an ordinary
+    /// word such as `postgres`, so one that could be is taken out only where an address holds it.
+    pub(crate) fn list_redactor(&self, launch: &Launch) -> Redactor {
+        let redactor = Redactor::default();
+        for secret in self.secrets_in(launch) {
+            let is_mixed = secret.contains(char::is_numeric) && secret.contains(char::is_alphabetic);
+            let is_opaque =
+                secret.len() >= 2 * SHORTEST_CREDENTIAL || (is_mixed && secret.len() >= SHORTEST_CREDENTIAL);
+            redactor.add(&if is_opaque { secret } else { format!(":{secret}@") });
         }
+        redactor
     }
 
     /// Expands an entry's placeholders, reading its secrets.
@@ -165,5 +182,24 @@ impl Runtime {
         if is_credential_name(name) && is_opaque && value.len() >= SHORTEST_CREDENTIAL {
             self.redactor.add(value);
         }
+    }
+}
+
+pub(crate) fn redact(redactor: &Redactor, payload: Raw) -> Raw {
+    let Cow::Owned(redacted) = redactor.redact(payload.as_str()) else { return payload };
+    // A secret that also reads as JSON syntax, such as a number, needs the slower way.
+    Raw::parse(redacted).unwrap_or_else(|_| {
+        let mut value = payload.decode().unwrap_or_default();
+        redact_strings(redactor, &mut value);
+        value.into()
+    })
+}
+
+fn redact_strings(redactor: &Redactor, value: &mut Value) {
+    match value {
+        Value::String(text) => *text = redactor.redact(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(|item| redact_strings(redactor, item)),
+        Value::Object(members) => members.values_mut().for_each(|member| redact_strings(redactor, member)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
 }

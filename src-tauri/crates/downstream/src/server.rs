@@ -68,7 +68,7 @@ impl Server {
         let cache = CacheFile::new(&runtime.context.home, &cache_key);
         let manifest = built_in.as_deref().map(built_in::manifest);
         let outline = match &manifest {
-            Some(manifest) => Some(cache::encode(manifest, entry.name()).0),
+            Some(manifest) => Some(cache::encode(manifest, entry.name(), &runtime.context.cwd).0),
             None => cache.outline(),
         };
         let state = State {
@@ -131,8 +131,8 @@ impl Server {
 
     /// The cached manifest, with what waits for review marked.
     fn load(&self, entry: &Entry) -> Option<(Outline, Manifest)> {
-        let (outline, mut manifest) = self.cache.load()?;
-        self.record_of(entry).unreviewed(&self.cache_key).ok()?.mark(&mut manifest);
+        let (outline, mut manifest) = self.cache.load(&self.runtime.context.cwd)?;
+        self.record_of(entry).unreviewed()?.mark(&mut manifest);
         Some((outline, manifest))
     }
 
@@ -261,7 +261,7 @@ impl Server {
 
     /// Takes a manifest that the running server has just listed.
     pub(crate) fn publish(&self, manifest: Arc<Manifest>) {
-        let (outline, content) = cache::encode(&manifest, self.entry().name());
+        let (outline, content) = cache::encode(&manifest, self.entry().name(), &self.runtime.context.cwd);
         let mut state = self.state.lock();
         let was_reviewed =
             state.manifest.as_ref().is_some_and(|last| last.unreviewed() != manifest.unreviewed());
@@ -292,7 +292,8 @@ impl Server {
             });
         }
         if state.outline.is_none() && trust_failure {
-            state.index_failure = self.cache.recent_failure().map(Failure::not_sent);
+            state.index_failure =
+                self.cache.recent_failure(Some(&self.runtime.context.cwd)).map(Failure::not_sent);
         }
         state.outline.is_some() || state.index_failure.is_some()
     }

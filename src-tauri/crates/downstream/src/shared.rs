@@ -20,6 +20,8 @@ use crate::Failure;
 pub const ATTACH: &str = "usher/attach";
 /// The hub's last notification, with an [`Ending`].
 const ENDED: &str = "usher/ended";
+/// Comes before a failed request's answer, with the stderr that only that session can have caused.
+const STDERR: &str = "usher/stderr";
 /// The member of an error that makes it the hub's own, and not the server's.
 const TROUBLE: &str = "usherTrouble";
 

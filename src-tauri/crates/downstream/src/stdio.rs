@@ -2,7 +2,7 @@
 
 mod locate;
 pub(crate) mod once;
-mod stderr;
+pub(crate) mod stderr;
 #[cfg_attr(unix, path = "stdio/tree_unix.rs")]
 #[cfg_attr(windows, path = "stdio/tree_windows.rs")]
 mod tree;

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use serde_json::Value;
 use usher_wire::{Object, Raw};
 
 /// Unicode's default-ignorable code points, and the controls that are not spacing.
@@ -47,33 +46,57 @@ pub fn make_visible(text: &str) -> Cow<'_, str> {
 pub(crate) fn with_visible_prose(definition: Object) -> Object {
     let raw = definition.to_raw();
     let may_hide_something = raw.as_str().contains("\\u") || raw.as_str().contains(is_invisible);
-    let Some(written) = may_hide_something.then(|| raw.decode::<Value>().ok()).flatten() else {
-        return definition;
-    };
-    let mut shown = written.clone();
-    each_prose(&mut shown, &|text| *text = make_visible(text).into_owned());
-    if shown == written { definition } else { Raw::from(shown).object().unwrap_or(definition) }
+    let shown =
+        may_hide_something.then(|| map_prose(&raw, &|text| make_visible(text).into_owned())).flatten();
+    shown.and_then(|shown| shown.object()).unwrap_or(definition)
 }
 
-/// Changes every `description` and `title`, at any depth.
-pub(crate) fn each_prose(value: &mut Value, change: &dyn Fn(&mut String)) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| each_prose(item, change)),
-        Value::Object(members) => {
-            for (key, member) in members {
-                match (key.as_str(), member) {
-                    ("description" | "title", Value::String(text)) => change(text),
-                    (_, inner) => each_prose(inner, change),
-                }
-            }
+/// `value` with every `description` and `title` changed, or `None` if that changes nothing.
+pub(crate) fn map_prose(value: &Raw, change: &dyn Fn(&str) -> String) -> Option<Raw> {
+    map_at(value, false, 0, change)
+}
+
+fn map_at(value: &Raw, is_prose: bool, depth: usize, change: &dyn Fn(&str) -> String) -> Option<Raw> {
+    // Nothing that shows a schema to the agent reads deeper.
+    const MAX_DEPTH: usize = 128;
+    let mut is_changed = false;
+    let mut inner = |value: &Raw, is_prose| {
+        let changed = map_at(value, is_prose, depth + 1, change);
+        is_changed |= changed.is_some();
+        changed.unwrap_or_else(|| value.clone())
+    };
+    let mapped = match value.as_str().as_bytes().first()? {
+        _ if depth > MAX_DEPTH => return None,
+        // Half an emoji does not decode, and so counts as a change.
+        b'"' if is_prose => {
+            let text = change(&value.text()?);
+            return (value.decode::<String>().ok().as_ref() != Some(&text)).then(|| text.as_str().into());
         }
-        _ => {}
-    }
+        b'[' => Raw::array(&value.items()?.iter().map(|item| inner(item, false)).collect::<Vec<_>>()),
+        b'{' => {
+            let mut members = Object::new();
+            for (key, member) in value.object()?.iter() {
+                members.push(&key, inner(member, matches!(&*key, "description" | "title")));
+            }
+            members.into()
+        }
+        _ => return None,
+    };
+    is_changed.then_some(mapped)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn half_an_emoji_elsewhere_hides_nothing() {
+        let written =
+            r#"{"description":"a\udb40\udc41","inputSchema":{"anyOf":[{"title":"\ud83d","minimum":1.10}]}}"#;
+        let shown = with_visible_prose(Raw::parse(written).unwrap().object().unwrap()).to_raw();
+        assert!(shown.as_str().contains("a<U+E0041>") && shown.as_str().contains("1.10"), "{shown}");
+        assert!(shown.decode::<serde_json::Value>().is_ok());
+    }
 
     #[test]
     fn hidden_characters_show_and_writing_stays() {

@@ -29,17 +29,19 @@ impl Relay {
     pub(crate) async fn seek_approval(
         &self,
         server: &str,
-        question: Waiver,
+        tool: &str,
+        asking: Vec<Waiver>,
         arguments: Option<&Raw>,
         caller: &Arc<dyn Client>,
     ) -> Result<(), String> {
-        let context = &self.pool.runtime().context;
+        let context = self.whereabouts.context();
         let given_name = || caller.identity().info.get("name")?.decode().ok();
+        let rule = asking.iter().map(|waiver| waiver.rule.as_str()).collect::<Vec<_>>().join("; ");
         let shown = Question {
             server: server.to_owned(),
-            tool: make_visible(&question.tool).into_owned(),
+            tool: make_visible(tool).into_owned(),
             arguments: make_visible(arguments.map_or("{}", Raw::as_str)).into_owned(),
-            rule: question.rule.clone(),
+            rule: rule.clone(),
             host: context.host.clone().or_else(given_name).unwrap_or_default(),
             project: context.project.display().to_string(),
         };
@@ -52,12 +54,12 @@ impl Relay {
         let why = match tokio::time::timeout(PATIENCE, asked).await.unwrap_or(Err(NO_ANSWER)) {
             Ok(Choice::Once) => return Ok(()),
             Ok(Choice::Session) => {
-                self.waivers.lock().insert(question);
+                self.waivers.lock().extend(asking);
                 return Ok(());
             }
             Ok(Choice::Always) => {
                 let home = self.pool.runtime().context.home.clone();
-                let save = move || Standing::update(&home, |standing| standing.waivers.insert(question));
+                let save = move || Standing::update(&home, |standing| standing.waivers.extend(asking));
                 if let Ok(Err(error)) = tokio::task::spawn_blocking(save).await {
                     tracing::warn!("the user will be asked again: {error}");
                 }
@@ -66,7 +68,6 @@ impl Relay {
             Ok(Choice::Deny) => "the user did not give it",
             Err(why) => why,
         };
-        let Waiver { tool, rule, .. } = question;
         Err(format!(
             "The call to {server}/{tool} needs the user's approval (rule `{rule}`), and {why}. It was not sent."
         ))

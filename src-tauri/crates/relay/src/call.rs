@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use usher_catalog::standing::Waiver;
-use usher_catalog::{Decision, Entry, Rule, ToolFacts};
+use usher_catalog::{Entry, Rule, ToolFacts};
 use usher_downstream::{Awake, Client, Failure, Manifest, Reply, Request, Server, Tool};
 use usher_ledger::{Kind, Outcome};
 use usher_wire::protocol::Era;
@@ -117,16 +117,18 @@ impl Relay {
         let mut note = self.note(Kind::Call, server, &tool.name);
         note.event.outcome = Outcome::Refused;
         note.event.request_bytes = params.get("arguments").map_or(0, |arguments| arguments.as_str().len());
-        let question = self.check(server, tool, params.get("arguments"))?;
-        let needs_approval = question.is_some();
+        let asking = self.check(server, tool, params.get("arguments"))?;
+        let needs_approval = !asking.is_empty();
         if access == Access::ReadOnly && !tool.read_only {
             return Err(format!(
                 "{server}/{} is not marked read-only, so route_read cannot call it. Use route.",
                 tool.name
             ));
         }
-        if let Some(question) = question {
-            Box::pin(self.seek_approval(server, question, params.get("arguments"), caller)).await?;
+        let mut restarted = None;
+        if needs_approval {
+            Box::pin(self.seek_approval(server, &tool.name, asking, params.get("arguments"), caller)).await?;
+            restarted = Box::pin(self.restarted(target, caller)).await?;
             self.check(server, tool, params.get("arguments"))?;
             note.restart_clock();
         }
@@ -140,10 +142,11 @@ impl Relay {
             // The host's retry would be a new call, and would need approving again.
             takes_input_required: caller.identity().era() == Era::Modern && !needs_approval,
         };
+        let awake = &restarted.as_ref().unwrap_or(target).awake;
         let reply = if tasks::must_run_as_task(tool, &request.params) {
-            Box::pin(tasks::run_to_result(&target.awake, request)).await
+            Box::pin(tasks::run_to_result(awake, request)).await
         } else {
-            target.awake.request(request).await
+            awake.request(request).await
         };
         note.event.outcome = Outcome::Failed;
         let mut reply = reply.map_err(|failure| explain(server, &failure))?;
@@ -166,15 +169,31 @@ impl Relay {
         Ok(reply)
     }
 
-    /// The one policy check. It gives the question for the user if a rule has one, or what to tell the agent
+    /// The one policy check. It gives the rules that ask the user about the call, or what to tell the agent
     /// if the call is refused. The catalog may have changed while the server started or the user decided.
-    fn check(&self, server: &str, tool: &Tool, arguments: Option<&Raw>) -> Result<Option<Waiver>, String> {
+    fn check(&self, server: &str, tool: &Tool, arguments: Option<&Raw>) -> Result<Vec<Waiver>, String> {
         let entry = self.server_named(server)?.entry();
         unobstructed(&entry)?;
-        let waiver = |rule: &Rule| Waiver::new(&entry, &tool.name, rule);
-        match entry.rules.judge(tool, arguments, |rule| self.is_waived(&waiver(rule))) {
-            Some(rule) if rule.decision == Decision::Deny => Err(denial(&entry, &tool.name, rule)),
-            asking => Ok(asking.map(waiver)),
+        let mut asking = Vec::new();
+        // Each rule that asks is noted and passed over, so that one answer covers them all.
+        let denying = entry.rules.judge(tool, arguments, |rule| {
+            asking
+                .extend(Some(Waiver::new(&entry, &tool.name, rule)).filter(|waiver| !self.is_waived(waiver)));
+            true
+        });
+        denying.map_or(Ok(asking), |rule| Err(denial(&entry, &tool.name, rule)))
+    }
+
+    /// The server may have crashed, or a shared one gone idle, while the user decided.
+    async fn restarted(&self, target: &Target, caller: &Arc<dyn Client>) -> Result<Option<Target>, String> {
+        if target.awake.closure().is_none() {
+            return Ok(None);
         }
+        let (server, tool) = (target.offer.entry.name(), target.tool());
+        let again = self.target(self.server_named(server)?, &tool.name, caller).await?;
+        let changed = || {
+            format!("{server}/{} changed while the user was asked, and was not called. Try again.", tool.name)
+        };
+        (again.tool() == tool).then_some(Some(again)).ok_or_else(changed)
     }
 }

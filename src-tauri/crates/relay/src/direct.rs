@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use usher_downstream::{Client, Tool};
+use usher_downstream::{Client, Server, Tool};
 use usher_wire::protocol::Era;
 use usher_wire::{Object, Outcome, Raw, code, error};
 
@@ -101,7 +101,7 @@ impl Relay {
     ) -> Outcome {
         let mut tools = self.direct_tools();
         if tools.find(name).is_none() {
-            Box::pin(self.indexing_settled()).await;
+            Box::pin(self.index_owners_of(name, caller)).await;
             tools = self.direct_tools();
         }
         let (offer, tool) = tools.find(name).ok_or_else(|| self.unknown_tool(name, &tools))?;
@@ -118,10 +118,27 @@ impl Relay {
         }
     }
 
+    /// The servers that a tool with this listed name could belong to.
+    fn owners_of(&self, name: &str) -> Vec<Arc<Server>> {
+        let owns = |server: &&Arc<Server>| name.starts_with(&format!("{}_", server.entry().name()));
+        self.pool.servers().iter().filter(owns).cloned().collect()
+    }
+
+    /// A call is reason enough to try again a server that could not be indexed.
+    async fn index_owners_of(&self, name: &str, caller: &Arc<dyn Client>) {
+        self.indexing_settled().await;
+        for server in self
+            .owners_of(name)
+            .into_iter()
+            .filter(|server| self.mode == Mode::Direct && server.outline().is_none())
+        {
+            let _ = server.wake(caller).await;
+        }
+    }
+
     fn unknown_tool(&self, name: &str, tools: &DirectTools) -> Raw {
-        let servers = self.pool.servers();
-        let owners = servers.iter().filter(|server| name.starts_with(&format!("{}_", server.entry().name())));
-        let mut reasons = owners.filter_map(|server| {
+        let owners = self.owners_of(name);
+        let mut reasons = owners.iter().filter_map(|server| {
             Some(format!(" Server \"{}\" {}", server.entry().name(), why_not_ready(server)?))
         });
         let advice = reasons.next().unwrap_or_else(|| match self.mode {

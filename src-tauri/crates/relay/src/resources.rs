@@ -177,10 +177,15 @@ impl Relay {
                 .filter_map(|(template, server)| Some((fit(template, uri)?, server)));
             fitting.rev().max_by_key(|(fit, _)| *fit).map(|(_, server)| Arc::clone(server))
         };
-        linker
-            .or_else(|| resources.owners.get(uri).cloned())
-            .or_else(by_template)
-            .or_else(|| self.likely_owner(uri))
+        let listed_by = resources.owners.get(uri);
+        // A link must not take over what another server has listed.
+        let lists_it = |server: &Arc<Server>| {
+            server
+                .manifest()
+                .is_some_and(|own| own.resources.iter().any(|item| item.text("uri").as_deref() == Some(uri)))
+        };
+        let linker = linker.filter(|linker| listed_by.is_none() || lists_it(linker));
+        linker.or_else(|| listed_by.cloned()).or_else(by_template).or_else(|| self.likely_owner(uri))
     }
 
     /// For a URI that nobody listed. It goes to a server only if no other could be meant.

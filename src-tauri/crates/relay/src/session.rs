@@ -75,6 +75,7 @@ pub async fn serve(
         () = Box::pin(session.follow_remotes()) => true,
         () = session.announce_changes() => true,
         () = session.report_to_hub() => true,
+        () = session.keep_subscriptions() => true,
     };
     reader.abort();
     session.host.end_subscriptions();
@@ -152,6 +153,9 @@ impl Session {
         let task = tokio::spawn(async move {
             let client: Arc<dyn Client> = own.clone();
             session.relay.whereabouts.settled().await;
+            if session.relay.whereabouts.takes_unasked(&method) {
+                Box::pin(session.locate_during(&client)).await;
+            }
             let outcome =
                 AssertUnwindSafe(session.dispatch(&id, &method, params, &client)).catch_unwind().await;
             own.finish(

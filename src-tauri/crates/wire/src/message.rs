@@ -74,6 +74,10 @@ impl Message {
             true => malformed(&before, code::INVALID_REQUEST, "a message must be an object".into()),
             false => malformed(&before, code::PARSE, format!("not valid JSON: {error}")),
         })?;
+        // A JSON log line may have a `method`, an `id` or an `error` too. Only a result is unmistakable.
+        if members.get("jsonrpc").is_none() && members.get("result").is_none() {
+            return Err(malformed(&members, code::INVALID_REQUEST, "`jsonrpc` is missing".into()));
+        }
         let given = |key| members.get(key).filter(|value| !value.is_null()).cloned();
         let params = given("params");
         match (members.text("method"), given("id")) {
@@ -134,13 +138,19 @@ mod tests {
     fn a_broken_reply_still_names_its_request() {
         let id = |line| parse(line).remove(0).unwrap_err().id;
         assert_eq!(id(r#"{"jsonrpc":"2.0","id":7,"result":{"x":NaN}}"#), Some(Raw::of(&7)));
-        assert_eq!(id(r#"{"level":"info","id":7}"#), None);
+        assert_eq!(id(r#"{"level":"warn","id":7,"method":"GET","error":"retrying"}"#), None);
         assert_eq!(id("[info] ready"), None);
     }
 
     #[test]
     fn reads_batches_boms_and_bad_bytes() {
-        assert_eq!(parse(r#"[{"id":1,"method":"a"},{"method":"b"}]"#).into_iter().flatten().count(), 2);
+        assert_eq!(
+            parse(r#"[{"jsonrpc":"2.0","id":1,"method":"a"},{"jsonrpc":"2.0","method":"b"}]"#)
+                .into_iter()
+                .flatten()
+                .count(),
+            2
+        );
         let reply = Message::Response { id: Raw::of(&1), outcome: Ok("\u{fffd}".into()) };
         assert_eq!(parse(b"\xef\xbb\xbf{\"id\":1,\"error\":null,\"result\":\"\xff\"}\r"), [Ok(reply)]);
     }

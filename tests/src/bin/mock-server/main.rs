@@ -126,7 +126,9 @@ impl Server {
     fn write(&self, line: impl Into<String>) {
         let mut out = std::io::stdout().lock();
         if self.options.noisy {
-            let _ = out.write_all(b"listening on stdio \xff\n{\"level\":\"info\",\"id\":1}\n");
+            let _ = out.write_all(
+                b"listening on stdio \xff\n{\"level\":\"info\",\"id\":3,\"error\":\"retrying\"}\n",
+            );
         }
         let _ = out.write_all((line.into() + "\n").as_bytes());
     }

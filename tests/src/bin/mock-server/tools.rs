@@ -188,6 +188,7 @@ fn stamp(server: &Server, request: &Value) {
 
 fn ask(server: &Server, request: &Value) {
     let params = &request["params"];
+    std::thread::sleep(Duration::from_millis(params["arguments"]["n"].as_u64().unwrap_or(0)));
     let methods = params["arguments"]["text"].as_str().unwrap().split(' ');
     let question = json!({"message": "Which city?", "requestedSchema": {"type": "object", "properties": {}}});
     let result = if !server.options.modern {

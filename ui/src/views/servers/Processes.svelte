@@ -3,10 +3,11 @@
   import Card from "../../components/Card.svelte";
   import Path from "../../components/Path.svelte";
   import { watchMemory } from "../../hub/memory";
-  import type { ServerStatus } from "../../hub/types";
+  import type { ServerInfo, ServerStatus } from "../../hub/types";
   import { bytes } from "../../lib/format";
+  import Sharing from "../control/Sharing.svelte";
 
-  const { server }: { server: ServerStatus } = $props();
+  const { server, info }: { server: ServerStatus; info: ServerInfo } = $props();
   const app = useApp();
   const memory = watchMemory();
 </script>
@@ -25,4 +26,5 @@
       <p class="muted">No session is running it, so it takes no memory.</p>
     {/each}
   </div>
+  {#if !info.isRemote}<Sharing {server} {info} memory={memory.value} />{/if}
 </Card>

@@ -11,6 +11,7 @@
   import type { ServerStatus } from "../../hub/types";
   import { compact, count } from "../../lib/format";
   import { attempt } from "../../lib/toasts.svelte";
+  import ToolChanges from "../control/ToolChanges.svelte";
   import AddDialog from "./AddDialog.svelte";
   import Problem from "./Problem.svelte";
   import SearchDialog from "./SearchDialog.svelte";
@@ -88,6 +89,7 @@
       bind:value={filter}
     />
   {/if}
+  <ToolChanges />
   {#if failing.length}<Card title="Needing attention" flush><Rows items={failing} {row} /></Card>{/if}
   {#if others.length}<Card flush><Rows items={others} {row} /></Card>{/if}
   {#if failing.length + others.length === 0}<p class="muted">No server matches.</p>{/if}

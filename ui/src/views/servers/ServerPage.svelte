@@ -8,6 +8,7 @@
   import Switch from "../../components/Switch.svelte";
   import { call } from "../../hub/shell";
   import { attempt } from "../../lib/toasts.svelte";
+  import Permissions from "../control/Permissions.svelte";
   import EditDialog from "./EditDialog.svelte";
   import Problem from "./Problem.svelte";
   import Processes from "./Processes.svelte";
@@ -76,8 +77,9 @@
     {#if server.problem}<Problem {server} {info} />{/if}
   </Card>
   <div class="columns">
-    {#if info.isEditable}<Reach {info} />{/if}<Processes {server} />
+    {#if info.isEditable}<Reach {info} />{/if}<Processes {server} {info} />
   </div>
+  <Permissions {info} />
   <Tools {info} />
 {:else if app.status.value && !server}
   <Notice text="The catalog has no server of this name." />

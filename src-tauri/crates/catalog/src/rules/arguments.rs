@@ -136,6 +136,8 @@ impl Values {
         // `acme/../other` begins like `acme/*` and is not in it.
         self.is_obscure |=
             lower.replace("%2e", ".").replace("%2f", "/").split(['/', '\\']).any(|part| part == "..");
+        // `1.0` and `1e0` are the number 1.
+        self.lower.extend(value.as_str().parse::<f64>().ok().map(|number| number.to_string()));
         self.lower.push(lower);
         self.exact.push(text);
     }

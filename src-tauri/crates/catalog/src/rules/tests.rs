@@ -54,6 +54,20 @@ fn when_catches_whatever_may_match() {
 }
 
 #[test]
+fn other_spellings_of_a_number_or_a_name_are_caught() {
+    let rules = rules("deny: ['s/a', 's_b', 's_c*'], rules: [{ action: 'deny', when: { id: 1 } }]");
+    assert!(
+        ["1", "1.0", "1e0"].iter().all(|id| label(
+            &rules,
+            ToolFacts::named("t"),
+            &format!(r#"{{"id":{id}}}"#)
+        )
+        .is_some())
+    );
+    assert_eq!(["a", "b", "c"].map(|name| rules.shows(ToolFacts::named(name))), [false, false, true]);
+}
+
+#[test]
 fn the_switches_go_by_what_a_tool_is() {
     let writer = ToolFacts { read_only: false, ..ToolFacts::named("t") };
     let (destroyer, changed) =

@@ -89,6 +89,30 @@ fn hosts_projects_and_overrides_narrow_the_view() {
 }
 
 #[test]
+fn a_projects_restrictions_hold_wherever_the_session_may_be_in_it() {
+    let mut setup = Setup::new(
+        "{ name: 'a', command: 'a', overrides: [{ project: '~/pay', deny: ['x'] }, { project: '${HOME}/pay', deny: ['y'] }] },
+         { name: 'b', command: 'b', enabled: false, overrides: [{ project: '~/pay', enabled: true }] }",
+    );
+    let home = setup.context.cwd.clone();
+    ["HOME", "USERPROFILE"].iter().for_each(|name| setup.context.env.set(name, &home));
+    for (project, others, is_denied, servers) in [
+        ("pay", Some(vec![]), true, 2),
+        ("other", Some(vec![]), false, 1),
+        ("other", Some(vec![home.join("pay")]), true, 1),
+        ("other", None, true, 1),
+    ] {
+        (setup.context.project, setup.context.other_projects) = (home.join(project), others);
+        let catalog = setup.load();
+        assert_eq!(
+            ["x", "y"].map(|tool| catalog.entries[0].rules.decide(tool) == Decision::Deny),
+            [is_denied; 2]
+        );
+        assert_eq!(catalog.entries.len(), servers);
+    }
+}
+
+#[test]
 fn a_rule_of_all_its_hosts_holds_when_no_host_is_named() {
     let setup = Setup::new(
         "{ name: 'a', command: 'a', hosts: ['x', 'y'],

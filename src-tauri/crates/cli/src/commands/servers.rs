@@ -4,9 +4,9 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use clap::Args;
 use usher_catalog::{Context, Server, Transport};
-use usher_control::changes;
 use usher_control::policy::{self, Ruling};
 use usher_control::servers::{self, Listed};
+use usher_control::{changes, editing};
 use usher_downstream::Runtime;
 
 use crate::terminal::{self, Consent, count, say};
@@ -36,6 +36,14 @@ impl List {
                 listing.servers.iter().filter(|listed| listed.server.enabled)
             {
                 problem.iter().for_each(|problem| say(format!("\n{} {problem}", server.name)));
+            }
+            for Listed { server, .. } in &listing.servers {
+                for host in servers::unknown_hosts(server) {
+                    say(format!(
+                        "\n{} names the unknown host \"{host}\". `usher hosts --all` shows the ids.",
+                        server.name
+                    ));
+                }
             }
             for changed in changes::list(&runtime.context.home) {
                 say(format!(
@@ -99,7 +107,7 @@ pub struct Add {
     /// Use the older HTTP+SSE transport
     #[arg(long)]
     sse: bool,
-    /// A variable for the server; write a credential as '${secret:NAME}'
+    /// A variable for the server; a credential goes to the secret store
     #[arg(long, short, value_name = "NAME=VALUE", value_parser = |text: &str| pair(text, '='))]
     env: Vec<(String, String)>,
     /// A header for a remote server
@@ -134,7 +142,8 @@ fn pair(text: &str, separator: char) -> Result<(String, String), String> {
 }
 
 impl Add {
-    pub fn run(mut self, context: &Context) -> Result<ExitCode> {
+    pub fn run(mut self, runtime: &Runtime) -> Result<ExitCode> {
+        let context = &runtime.context;
         if matches!(self.launch.as_slice(), [only] if only.starts_with("https://") || only.starts_with("http://"))
         {
             self.url = self.launch.pop();
@@ -152,7 +161,9 @@ impl Add {
             summary: self.summary,
             transport: self.sse.then_some(Transport::Sse),
             command: launch.next().map(anchored),
-            args: launch.collect(),
+            args: launch
+                .map(|arg| if context.cwd.join(&arg).is_file() { anchored(arg) } else { arg })
+                .collect(),
             working_directory: self.cwd.map(anchored),
             env: self.env.into_iter().map(|(name, value)| (name, Some(value))).collect(),
             url: self.url,
@@ -163,11 +174,15 @@ impl Add {
             pin: self.pin,
             ..Server::default()
         };
-        if self.consent.apply(&servers::plan_add(context, &server)?, &context.home)? {
-            say(format!(
-                "Added {}. Running relays have it now; `usher index` checks that it starts.",
-                server.name
-            ));
+        let name = server.name.clone();
+        let addition = editing::plan_add(runtime, vec![server])?;
+        terminal::show_change(&addition.change)?;
+        addition
+            .secret_names()
+            .for_each(|secret| say(format!("The credential goes to the secret store, as {secret}.")));
+        if self.consent.given()? {
+            addition.apply(runtime)?;
+            say(format!("Added {name}. Running relays have it now; `usher index` checks that it starts."));
         }
         Ok(ExitCode::SUCCESS)
     }

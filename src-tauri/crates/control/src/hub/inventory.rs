@@ -14,6 +14,7 @@ use usher_relay::{Mode, Relay};
 use super::Hub;
 use super::fault::Fault;
 use super::live::in_force;
+use crate::controls::{Controls, holds_no_state};
 use crate::editing::{self, masked};
 
 #[derive(Debug, Serialize, TS)]
@@ -33,6 +34,9 @@ pub struct ServerInfo {
     /// `None` is every project.
     projects: Option<Vec<String>>,
     secrets: Vec<String>,
+    controls: Controls,
+    /// Whether it is known to be safe to share.
+    holds_no_state: bool,
 }
 
 #[derive(Debug, Serialize, TS)]
@@ -87,6 +91,8 @@ impl Hub {
             let (entry, outline) = (server.entry(), server.outline());
             let shown = masked(&entry.server, self.context());
             ServerInfo {
+                controls: Controls::of(&shown),
+                holds_no_state: holds_no_state(&shown),
                 launch: launch_line(&shown),
                 name: shown.name,
                 summary: shown

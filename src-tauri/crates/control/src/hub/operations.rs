@@ -22,6 +22,7 @@ use super::table::operations;
 use super::trial::{Answer, TestResult};
 use super::{Event, Hub};
 use crate::changes::{self, ChangedServer};
+use crate::controls::Controls;
 use crate::doctor::{self, Diagnosis};
 use crate::editing::{self, ServerForm};
 use crate::hosts::{self, Findings, HostStatus, ImportRequest, Plan, RestoreRequest};
@@ -50,7 +51,7 @@ operations! { hub;
     async answerApproval(id: String, choice: Choice) -> bool = hub.answer(&id, choice);
     blocking waivers() -> Vec<Allowed> = policy::waivers(&hub.context().home)?;
     blocking revokeWaivers(server: String, tool: String) -> usize =
-        policy::revoke(&hub.context().home, Some(&server), Some(&tool))?;
+        hub.changing(Topic::Approvals, policy::revoke(&hub.context().home, Some(&server), Some(&tool)))?;
     blocking toolChanges() -> Vec<ChangedServer> = changes::list(&hub.context().home);
     blocking acceptChanges(catalog: String, server: String, fingerprints: Vec<String>) -> () =
         changes::accept(&hub.context().home, &catalog, &server, &fingerprints)?;
@@ -75,6 +76,7 @@ operations! { hub;
     blocking readPasted(text: String) -> Vec<Pasted> = hub.read_pasted(&text)?;
     blocking addPasted(text: String, names: Vec<String>) -> () = hub.add_pasted(&text, names)?;
     blocking setEnabled(name: String, enabled: bool) -> () = editing::set_enabled(hub.context(), &name, enabled)?;
+    blocking setControls(name: String, controls: Controls) -> () = editing::set_controls(hub.context(), &name, controls)?;
     blocking setHosts(name: String, hosts: Option<Vec<String>>) -> () =
         editing::set_hosts(hub.context(), &name, hosts)?;
     blocking setToolShown(name: String, tool: String, shown: bool) -> () = hub.set_tool_shown(&name, &tool, shown)?;

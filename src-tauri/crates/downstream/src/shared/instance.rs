@@ -53,6 +53,8 @@ pub(super) struct Table {
     pub seats: HashMap<u64, Place>,
     pub last_seat: u64,
     pub last_token: u64,
+    /// How many requests have begun, from all sessions.
+    pub turns: u64,
     /// The seats whose requests were abandoned, and until when that matters.
     doubts: HashMap<u64, Instant>,
     pub last_asked: Instant,
@@ -67,6 +69,8 @@ pub(super) struct Table {
 pub(super) struct Place {
     pub peer: Peer,
     pub requests: usize,
+    /// How many of its requests have begun.
+    pub turns: u64,
     pub subscriptions: BTreeSet<String>,
     /// Its tasks, and whether each may still be running.
     pub tasks: HashMap<String, bool>,
@@ -88,6 +92,12 @@ impl Table {
     pub fn is_sole_cause(&self, seat: u64) -> bool {
         self.seats.iter().all(|(other, place)| *other == seat || !place.is_busy())
             && self.doubts.iter().all(|(other, until)| *other == seat || *until <= Instant::now())
+    }
+
+    /// While no other session is busy, how many requests the others have begun. If it is the same before and
+    /// after a request, whatever the server wrote meanwhile was for this session.
+    pub fn alone_at(&self, seat: u64) -> Option<u64> {
+        self.is_sole_cause(seat).then(|| self.turns - self.seats.get(&seat).map_or(0, |place| place.turns))
     }
 
     pub fn is_followed(&self, uri: &str) -> bool {
@@ -178,6 +188,7 @@ impl Instance {
             seats: HashMap::new(),
             last_seat: 0,
             last_token: 0,
+            turns: 0,
             doubts: HashMap::new(),
             last_asked: Instant::now(),
             was_used: false,
@@ -236,16 +247,18 @@ impl Instance {
         let seats = {
             let mut table = self.table.lock();
             table.has_ended = true;
-            std::mem::take(&mut table.seats)
+            // A session with a request in flight hears from that request, which can also give the stderr.
+            table
+                .seats
+                .values()
+                .filter(|place| place.requests == 0)
+                .map(|place| place.peer.clone())
+                .collect::<Vec<_>>()
         };
         self.started.send_if_modified(|started| {
             started.is_none() && started.replace(Err(Failure::not_sent("was stopped."))).is_none()
         });
-        // A session with a request in flight hears from that request, which can also give the stderr.
-        seats
-            .values()
-            .filter(|place| place.requests == 0)
-            .for_each(|place| place.peer.notify(ENDED, &ending));
+        seats.iter().for_each(|peer| peer.notify(ENDED, &ending));
         server.runtime.shut_down().await;
         // The running server holds this instance as its client.
         self.started.send_replace(Some(Err(Failure::not_sent("was stopped just now. Try again."))));

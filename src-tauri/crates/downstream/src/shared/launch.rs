@@ -1,12 +1,12 @@
 //! What a relay asks the hub to run. Sessions share a process only if they ask for exactly the same.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use usher_catalog::files::{self, Stored};
 use usher_catalog::switches::Switches;
-use usher_catalog::{Entry, Process, Sharing};
+use usher_catalog::{Entry, Launch, Process, Sharing};
 use usher_wire::Raw;
 
 use crate::Runtime;
@@ -100,8 +100,8 @@ impl SharedLaunch {
             .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
         let env: BTreeMap<_, _> =
             env.filter(|(name, value)| !(is_session_detail(name) && is_inherited(name, value))).collect();
-        let project = files::canonical(&context.project);
-        let cwd = if server.working_directory.is_some() || depends_on_folder(process) {
+        let project = files::canonical(&entry.project);
+        let cwd = if server.working_directory.is_some() || server.is_relative_to(&process.cwd) {
             files::canonical(&process.cwd)
         } else if server.sharing == Sharing::Project {
             project.clone()
@@ -111,13 +111,7 @@ impl SharedLaunch {
             files::create_private_dir(&empty)?;
             empty
         };
-        let texts = || process.args.iter().chain(env.values());
-        let secrets = runtime
-            .redactor
-            .values()
-            .into_iter()
-            .filter(|secret| texts().any(|text| text.contains(secret)))
-            .collect();
+        let secrets = runtime.secrets_in(&Launch::Process(process.clone()));
         let identity = Identity {
             catalog: entry.origin.id.clone(),
             name: entry.name().to_owned(),
@@ -149,16 +143,4 @@ fn is_session_detail(name: &str) -> bool {
     let is_listed =
         SESSION_NAMES.contains(&name) || SESSION_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
     is_listed && !name.ends_with("_API_KEY")
-}
-
-/// Whether the launch names something by a relative path, which means something else in another folder.
-fn depends_on_folder(Process { command, args, cwd, .. }: &Process) -> bool {
-    let is_relative_path = |word: &str| {
-        !word.is_empty()
-            && Path::new(word).is_relative()
-            && (word.starts_with('.') || cwd.join(word).exists())
-    };
-    let values = args.iter().map(|arg| arg.split_once('=').map_or(arg.as_str(), |(_, value)| value));
-    (Path::new(command).components().count() > 1 && is_relative_path(command))
-        || values.into_iter().any(is_relative_path)
 }

@@ -15,8 +15,9 @@ use usher_wire::protocol::Era;
 use usher_wire::{Message, Object, Outcome, Raw, code, error};
 
 use super::launch::SharedLaunch;
-use super::{ATTACH, ENDED, Ending, Trouble};
+use super::{ATTACH, ENDED, Ending, STDERR, Trouble};
 use crate::inbox::{Inbox, request_id};
+use crate::stdio::stderr::Stderr;
 use crate::transport::Transport;
 use crate::{Failure, Runtime, Tool};
 
@@ -28,6 +29,7 @@ pub(crate) struct HubLink {
 
 struct RelayEnd {
     inbox: Arc<Inbox>,
+    stderr: Stderr,
     /// Our requests. Aborting one withdraws it at the hub.
     sent: Mutex<HashMap<u64, AbortHandle>>,
     /// The server's requests that wait for the host.
@@ -57,6 +59,7 @@ async fn attach(
     let launch = Raw::of(&SharedLaunch::of(runtime, entry, process)?);
     let end = Arc::new(RelayEnd {
         inbox: Arc::clone(inbox),
+        stderr: Stderr::new(entry.name(), runtime.redactor.clone()),
         sent: Mutex::default(),
         asked: Mutex::default(),
         last_question: AtomicU64::new(0),
@@ -147,6 +150,14 @@ impl Transport for HubLink {
     fn process_id(&self) -> Option<u32> {
         self.process_id
     }
+
+    fn stderr_mark(&self) -> u64 {
+        self.end.stderr.mark()
+    }
+
+    fn stderr_since(&self, mark: u64) -> String {
+        self.end.stderr.since(mark)
+    }
 }
 
 /// Withdraws a server's question from the host when the hub no longer waits for it.
@@ -177,6 +188,7 @@ impl Handler for RelayEnd {
 
     fn notification(&self, method: &str, params: Raw) {
         match (method, params) {
+            (STDERR, text) => self.stderr.record(text.text().unwrap_or_default().as_bytes()),
             (ENDED, ending) => match ending.decode() {
                 Ok(Ending::Idle) => self.inbox.rest(),
                 Ok(Ending::Failed(failure)) => self.inbox.close(failure),

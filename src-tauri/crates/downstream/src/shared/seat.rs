@@ -12,7 +12,7 @@ use usher_wire::protocol::{Era, Identity, LEGACY, LogLevel, meta};
 use usher_wire::{Object, Outcome, Raw, code, error};
 
 use super::instance::{Instance, Place};
-use super::{ATTACH, Trouble};
+use super::{ATTACH, STDERR, Trouble};
 use crate::{Awake, Client, Failure, Request};
 
 /// Dropping it leaves the server.
@@ -55,8 +55,13 @@ impl Seat {
         (!table.has_ended).then_some(())?;
         table.last_seat += 1;
         let number = table.last_seat;
-        let place =
-            Place { peer: peer.clone(), requests: 0, subscriptions: BTreeSet::new(), tasks: HashMap::new() };
+        let place = Place {
+            peer: peer.clone(),
+            requests: 0,
+            turns: 0,
+            subscriptions: BTreeSet::new(),
+            tasks: HashMap::new(),
+        };
         table.seats.insert(number, place);
         let identity = Mutex::new(instance.identity());
         Some(Arc::new(Self { number, instance: Arc::clone(instance), peer: peer.clone(), identity }))
@@ -117,29 +122,37 @@ impl Seat {
     ) -> Result<Outcome, Failure> {
         let mut members = params.object("_meta");
         let progress_token = members.get(meta::PROGRESS_TOKEN).map(Raw::detached);
-        let mut in_flight = {
+        let (mut in_flight, alone_at) = {
             let mut table = self.instance.table.lock();
             let is_open = !table.has_ended;
             let place = table.seats.get_mut(&self.number).filter(|_| is_open);
-            place.ok_or_else(|| Failure::not_sent("was stopped just now. Try again."))?.requests += 1;
+            let place = place.ok_or_else(|| Failure::not_sent("was stopped just now. Try again."))?;
+            (place.requests, place.turns) = (place.requests + 1, place.turns + 1);
+            table.turns += 1;
             if progress_token.is_some() {
                 table.last_token += 1;
                 members.set(meta::PROGRESS_TOKEN, Raw::of(&table.last_token));
                 params.set("_meta", members);
             }
-            InFlight { seat: self, is_answered: false }
+            (InFlight { seat: self, is_answered: false }, table.alone_at(self.number))
         };
         let ends_task = matches!(method, "tasks/result" | "tasks/cancel")
             .then(|| params.get("taskId").cloned())
             .flatten();
         let asks_for_task = params.get("task").is_some();
         let caller = Arc::new(Turn { seat: Arc::clone(self), era: awake.era(), progress_token });
-        let reply = awake
-            .request(Request { method, params, tool: None, caller, takes_input_required: false })
-            .await?;
+        let (answered, mark) =
+            awake.send(Request { method, params, tool: None, caller, takes_input_required: false }).await;
+        let has_failed = !matches!(&answered, Ok(Ok(result)) if !result.has("isError", "true"));
+        if has_failed && alone_at.is_some() {
+            let stderr = awake.stderr_since(mark).await;
+            if !stderr.is_empty() && self.instance.table.lock().alone_at(self.number) == alone_at {
+                self.peer.notify(STDERR, &stderr);
+            }
+        }
+        let outcome = answered?;
         in_flight.is_answered = true;
-        let started = reply
-            .outcome
+        let started = outcome
             .as_ref()
             .ok()
             .filter(|_| asks_for_task)
@@ -147,7 +160,7 @@ impl Seat {
         if let Some(id) = started.as_ref().or(ends_task.as_ref()).and_then(|id| id.decode::<String>().ok()) {
             self.with_place(|place| place.tasks.insert(id, started.is_some()));
         }
-        Ok(reply.outcome)
+        Ok(outcome)
     }
 
     fn with_place<T>(&self, look: impl FnOnce(&mut Place) -> T) -> Option<T> {

@@ -16,7 +16,7 @@ const SHOWN: usize = 2000;
 const LOG_ALLOWANCE: usize = 64 << 10;
 const LOG_WINDOW: Duration = Duration::from_secs(10);
 
-pub(super) struct Stderr {
+pub(crate) struct Stderr {
     server: String,
     redactor: Redactor,
     state: Mutex<State>,

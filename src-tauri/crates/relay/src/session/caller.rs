@@ -135,8 +135,8 @@ impl Caller {
 
     /// Answers the host if there is a request to answer and something to say.
     fn advance(self: &Arc<Self>, state: &mut State) {
-        let is_working = state.is_working;
-        state.questions.retain(|question| !question.answer.is_closed() && (is_working || !question.was_sent));
+        // A question outlives this request's own work, since it may be for another call to the same server.
+        state.questions.retain(|question| !question.answer.is_closed());
         let has_news = !state.questions.is_empty() || state.outcome.is_some();
         let Some(id) = state.reply_to.take_if(|_| has_news) else { return };
         self.host.open.lock().remove(&id);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 use usher_downstream::{Client, Runtime, Unattended};
 use usher_wire::protocol::{Era, Identity, LogLevel};
 use usher_wire::{Message, Object, Outbox, Outcome, Raw, code, error};
@@ -24,6 +24,8 @@ pub(super) struct Host {
     /// Requests answered with `input_required` that wait for their retry, by `requestState`.
     pub parked: Mutex<HashMap<String, Arc<Caller>>>,
     pub subscriptions: Mutex<Subscriptions>,
+    /// Notified when the host subscribes to a resource.
+    pub subscribed: Notify,
     questions: Mutex<Questions>,
 }
 
@@ -59,6 +61,7 @@ impl Host {
             open: Mutex::default(),
             parked: Mutex::default(),
             subscriptions: Mutex::default(),
+            subscribed: Notify::new(),
             questions: Mutex::default(),
         }
     }

@@ -55,7 +55,7 @@ impl Session {
 
     fn snapshot(&self) -> Report {
         let pool = &self.relay.pool;
-        let context = &pool.runtime().context;
+        let context = self.relay.whereabouts.context();
         let given_name = || self.host.identity().info.get("name")?.decode().ok();
         let catalog = pool.catalog();
         let others = catalog.files.iter().filter(|(origin, _)| origin.kind != OriginKind::User);

@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use usher_downstream::Client;
+use usher_downstream::{Client, FailureKind, Status};
 use usher_wire::protocol::{Era, meta};
 use usher_wire::{Message, Object, Outcome, Raw};
 
@@ -15,6 +15,7 @@ use crate::resources::{Located, with_alias};
 
 /// Changes come in bursts, as when several servers are indexed.
 const BURST: Duration = Duration::from_millis(50);
+const RENEWAL_PAUSE: Duration = Duration::from_secs(1);
 /// How many tasks' progress is followed at once.
 const MAX_TASKS: usize = 1024;
 
@@ -137,8 +138,34 @@ impl Session {
         }
     }
 
+    /// Nothing else would start a server that has ended with subscriptions, and the host would hear no more.
+    pub(super) async fn keep_subscriptions(&self) {
+        loop {
+            self.host.subscribed.notified().await;
+            loop {
+                tokio::time::sleep(RENEWAL_PAUSE).await;
+                if self.host.subscriptions.lock().resources.is_empty() {
+                    break;
+                }
+                for server in
+                    self.relay.pool.servers().iter().filter(|server| !server.subscriptions().is_empty())
+                {
+                    let can_start = match server.status() {
+                        Status::Asleep => true,
+                        Status::Failed(failure) => failure.kind != FailureKind::NeedsUser,
+                        Status::Starting | Status::Running { .. } => false,
+                    };
+                    let (server, host) = (Arc::clone(server), self.host.clone() as Arc<dyn Client>);
+                    can_start.then(|| tokio::spawn(async move { server.wake(&host).await.is_ok() }));
+                }
+            }
+        }
+    }
+
     async fn set_subscribed(&self, resource: &Located, on: bool) -> Outcome {
-        self.relay.set_subscribed(resource, on, &(self.host.clone() as Arc<dyn Client>)).await
+        let outcome = self.relay.set_subscribed(resource, on, &(self.host.clone() as Arc<dyn Client>)).await;
+        self.host.subscribed.notify_one();
+        outcome
     }
 
     pub(super) async fn subscribe(&self, uri: &str) -> Outcome {

@@ -3,8 +3,8 @@
 //! Several hosts read a project's `.mcp.json`, so the `--host` written there may be another's. And an
 //! editor starts the relay of its user file in the home folder, whichever folder its window has open.
 
-use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -31,16 +31,28 @@ pub(crate) struct Whereabouts {
     pub clues: Clues,
     context: Mutex<Context>,
     is_asking: watch::Sender<bool>,
+    /// Whether a modern host is still to be asked for its roots.
+    is_unasked: AtomicBool,
 }
 
 impl Whereabouts {
     pub fn new(context: Context) -> Self {
-        Self { clues: Clues::default(), context: Mutex::new(context), is_asking: watch::Sender::new(false) }
+        Self {
+            clues: Clues::default(),
+            context: Mutex::new(context),
+            is_asking: watch::Sender::new(false),
+            is_unasked: AtomicBool::new(false),
+        }
     }
 
     /// What the catalog is read against.
     pub fn context(&self) -> Context {
         self.context.lock().clone()
+    }
+
+    /// Whether this request is the one to ask a modern host with.
+    pub fn takes_unasked(&self, method: &str) -> bool {
+        method == "tools/call" && self.is_unasked.swap(false, Ordering::Relaxed)
     }
 
     pub async fn settled(&self) {
@@ -53,9 +65,12 @@ impl Whereabouts {
 impl Session {
     fn move_to(&self, change: impl FnOnce(&mut Context)) {
         let (pool, mut context) = (&self.relay.pool, self.relay.whereabouts.context.lock());
-        let before = (context.host.clone(), context.project.clone());
+        let place = |context: &Context| {
+            (context.host.clone(), context.project.clone(), context.other_projects.clone())
+        };
+        let before = place(&context);
         change(&mut context);
-        if (&context.host, &context.project) != (&before.0, &before.1) {
+        if place(&context) != before {
             pool.apply(pool.catalog().reload(&context));
         }
     }
@@ -74,23 +89,26 @@ impl Session {
         let (identity, catalog) = (self.host.identity(), self.relay.pool.catalog());
         let varies = |server: &Server| {
             server.projects.is_some()
-                || server.names_project()
+                || server.depends_on_project()
                 || server.overrides.iter().any(|item| item.project.is_some())
         };
         let is_worth_asking = self.relay.whereabouts.clues.follows_roots
-            && identity.era() == Era::Legacy
             && identity.answers("roots/list")
             && catalog.files.iter().flat_map(|(_, file)| file.servers()).any(varies);
         if !is_worth_asking {
+            return self.index_missing(false);
+        }
+        // Until the host has said where it is, every project's restrictions hold.
+        self.move_to(|context| context.other_projects = None);
+        if identity.era() == Era::Modern {
+            self.relay.whereabouts.is_unasked.store(true, Ordering::Relaxed);
             return self.index_missing(false);
         }
         self.relay.whereabouts.is_asking.send_replace(true);
         let session = Arc::clone(self);
         tokio::spawn(async move {
             let located = async {
-                if let Some(project) = session.first_root().await {
-                    session.move_to(|context| context.project = project);
-                }
+                session.follow_roots(session.host.clone()).await;
                 session.index_missing(false);
             };
             let mut located = std::pin::pin!(located);
@@ -103,9 +121,25 @@ impl Session {
         });
     }
 
-    async fn first_root(&self) -> Option<PathBuf> {
-        let answer = Arc::clone(&self.host).ask("", "roots/list".into(), None).await.ok()?;
-        let roots: serde_json::Value = answer.decode().ok()?;
-        url::Url::parse(roots["roots"][0]["uri"].as_str()?).ok()?.to_file_path().ok()
+    /// A modern host can be asked only in the answer to one of its requests.
+    pub(super) async fn locate_during(&self, caller: &Arc<dyn Client>) {
+        if !self.follow_roots(Arc::clone(caller)).await {
+            self.relay.whereabouts.is_unasked.store(true, Ordering::Relaxed);
+        }
+        self.index_missing(false);
+    }
+
+    /// The first root is the project. Says whether the host answered.
+    async fn follow_roots(&self, host: Arc<dyn Client>) -> bool {
+        let Ok(answer) = host.ask("", "roots/list".into(), None).await else { return false };
+        let roots = answer.get("roots").and_then(|roots| roots.items()).unwrap_or_default();
+        let mut folders = roots
+            .iter()
+            .filter_map(|root| url::Url::parse(&root.get("uri")?.text()?).ok()?.to_file_path().ok());
+        self.move_to(|context| {
+            context.project = folders.next().unwrap_or_else(|| context.project.clone());
+            context.other_projects = Some(folders.collect());
+        });
+        true
     }
 }

@@ -1,0 +1,58 @@
+//! Whether a server or an override applies in a session's host and project.
+
+use std::path::{Path, PathBuf};
+
+use crate::{Context, Origin, Override, Server, files, same_name};
+
+pub(crate) fn is_in_host(server: &Server, context: &Context) -> bool {
+    match (&server.hosts, &context.host) {
+        (Some(hosts), Some(host)) => hosts.iter().any(|listed| same_name(listed, host)),
+        _ => true,
+    }
+}
+
+pub(crate) fn is_enabled_in(server: &Server, origin: &Origin, context: &Context) -> bool {
+    let in_project = (server.projects.as_ref())
+        .is_none_or(|projects| projects.iter().any(|project| is_within(project, origin, context)));
+    // A project that the session only may be in can switch a server off, and never on.
+    let switch = |item: &&Override| {
+        let is_sure = item.project.as_ref().is_none_or(|project| is_within(project, origin, context));
+        item.enabled.filter(|enabled| is_sure || !enabled)
+    };
+    let switched = overrides_in(server, origin, context).iter().rev().find_map(switch);
+    is_in_host(server, context) && in_project && switched.unwrap_or(server.enabled)
+}
+
+/// The overrides of this host, and of every project that the session may be in.
+pub(crate) fn overrides_in<'a>(server: &'a Server, origin: &Origin, context: &Context) -> Vec<&'a Override> {
+    let may_be_in = |project: &String| match (folder_of(project, origin, context), &context.other_projects) {
+        (Some(folder), Some(others)) => {
+            others.iter().chain([&context.project]).any(|own| holds(project, &folder, own))
+        }
+        _ => true,
+    };
+    let applies = |item: &&Override| {
+        let in_host = item
+            .host
+            .as_ref()
+            .is_none_or(|named| context.host.as_ref().is_some_and(|host| same_name(named, host)));
+        in_host && item.project.as_ref().is_none_or(may_be_in)
+    };
+    server.overrides.iter().filter(applies).collect()
+}
+
+/// Whether the session's project is `project` or, unless that ends in `/.`, a folder inside it.
+pub(crate) fn is_within(project: &str, origin: &Origin, context: &Context) -> bool {
+    folder_of(project, origin, context).is_some_and(|folder| holds(project, &folder, &context.project))
+}
+
+fn holds(written: &str, folder: &Path, own: &Path) -> bool {
+    let own = files::canonical(own);
+    if written.ends_with("/.") { own == folder } else { own.starts_with(folder) }
+}
+
+/// `None` if it names a variable that is not set.
+fn folder_of(written: &str, origin: &Origin, context: &Context) -> Option<PathBuf> {
+    let path = crate::launch::expand_path(written, origin, context)?;
+    Some(files::canonical(&context.expand_home(&path).unwrap_or_else(|| origin.folder().join(path))))
+}

@@ -1,0 +1,59 @@
+<!-- @component One call that waits for the user. No key approves it unless a button has the focus. -->
+<script lang="ts">
+  import { useApp } from "../../app.svelte";
+  import Dialog from "../../components/Dialog.svelte";
+  import Path from "../../components/Path.svelte";
+  import { call } from "../../hub/shell";
+  import { Task } from "../../hub/task.svelte";
+  import type { Approval, Choice } from "../../hub/types";
+  import { count } from "../../lib/format";
+  import { indent } from "./indent";
+
+  const { approval, others }: { approval: Approval; others: number } = $props();
+  const { server, tool, arguments: given, rule, host, project } = $derived(approval.question);
+  const app = useApp();
+  const task = new Task();
+
+  /** The dialog appears unasked, perhaps under a click that was meant for something else. */
+  const ARMING_MILLISECONDS = 600;
+  let isArmed = $state(false);
+  $effect(() => {
+    const timer = setTimeout(() => (isArmed = true), ARMING_MILLISECONDS);
+    return () => clearTimeout(timer);
+  });
+
+  const disabled = $derived(!isArmed || task.isBusy);
+  const answer = (choice: Choice) => task.run(() => call("answerApproval", { id: approval.id, choice }));
+</script>
+
+<Dialog title="Allow this call?" wide error={task.error} onclose={() => answer("deny")}>
+  <p class="subject"><code>{server}/{tool}</code></p>
+  <div class="line muted">
+    <span class="clip">{app.hostName(host) || "An agent"}, in</span>
+    <div class="grow"><Path path={project} /></div>
+  </div>
+  <pre aria-label="Arguments">{indent(given)}</pre>
+  <small>
+    Asked by the rule <code>{rule}</code>. “This session” and “Always” cover this tool with any arguments.
+  </small>
+  {#snippet actions()}
+    <small class="grow">{others ? `${count(others, "more call")} waiting` : ""}</small>
+    <button type="button" class="danger" onclick={() => answer("deny")}>Deny</button>
+    <button type="button" {disabled} onclick={() => answer("always")}>Always</button>
+    <button type="button" {disabled} onclick={() => answer("session")}>This session</button>
+    <button type="button" class="primary" {disabled} onclick={() => answer("once")}>Allow once</button>
+  {/snippet}
+</Dialog>
+
+<style>
+  .subject {
+    font-size: 16px;
+    font-weight: 600;
+    overflow-wrap: anywhere;
+  }
+
+  pre {
+    max-height: none;
+    white-space: pre-wrap;
+  }
+</style>

@@ -1,0 +1,77 @@
+<!-- @component The servers that have changed what they tell the agent, each with its diff to review. -->
+<script lang="ts">
+  import { useApp } from "../../app.svelte";
+  import Card from "../../components/Card.svelte";
+  import Dialog from "../../components/Dialog.svelte";
+  import Diff from "../../components/Diff.svelte";
+  import Notice from "../../components/Notice.svelte";
+  import { call } from "../../hub/shell";
+  import { Task } from "../../hub/task.svelte";
+  import type { ChangedServer } from "../../hub/types";
+  import { count } from "../../lib/format";
+  import { toasts } from "../../lib/toasts.svelte";
+
+  const { toolChanges } = useApp();
+  const task = new Task();
+  /** A copy, so that what is accepted is what was read even if more changes arrive. */
+  let open = $state.raw<ChangedServer>();
+
+  const KINDS = { "+": "added", "-": "removed" } as const;
+  const linesOf = (diff: string) =>
+    diff
+      .trimEnd()
+      .split("\n")
+      .map((line) => {
+        const sign = line[0];
+        return { kind: sign === "+" || sign === "-" ? KINDS[sign] : ("same" as const), text: line.slice(1) };
+      });
+
+  const accept = ({ catalog, name, changes }: ChangedServer) =>
+    task.run(async () => {
+      const fingerprints = changes.map((change) => change.fingerprint);
+      await call("acceptChanges", { catalog, server: name, fingerprints });
+      open = undefined;
+      toasts.show({ text: `Accepted the changes of ${name}.` });
+    });
+</script>
+
+<Notice kind="error" text={toolChanges.error} />
+{#if toolChanges.value?.length}
+  <Card title="Changed tools" about="An update can rewrite what the agent is told." flush>
+    <ul class="rows">
+      {#each toolChanges.value as server, position (position)}
+        <li class="line">
+          <strong class="clip">{server.name}</strong>
+          <span class="grow muted clip">{count(server.changes.length, "change")}</span>
+          <button aria-label="Review {server.name}" onclick={() => (open = server)}>Review</button>
+        </li>
+      {/each}
+    </ul>
+  </Card>
+{/if}
+
+{#if open}
+  {const server = $derived(open)}
+  <Dialog
+    title="What {server.name} has changed"
+    wide
+    error={task.error}
+    onclose={() => (open = undefined)}
+    onsubmit={() => accept(server)}
+  >
+    {#each server.changes as { tool, isNew, newlyReadOnly, diff, fingerprint } (fingerprint)}
+      <div class="stack tight">
+        <div class="line wrap">
+          {#if tool === null}<strong>Its instructions</strong>{:else}<code class="clip">{tool}</code>{/if}
+          <span class="tag">{isNew ? "New" : "Changed"}</span>
+          {#if newlyReadOnly}<span class="tag warn">Now claims to be read-only</span>{/if}
+        </div>
+        <Diff lines={linesOf(diff)} />
+      </div>
+    {/each}
+    {#snippet actions()}
+      <button type="button" onclick={() => (open = undefined)}>Not now</button>
+      <button class="primary" disabled={task.isBusy}>Accept {count(server.changes.length, "change")}</button>
+    {/snippet}
+  </Dialog>
+{/if}
