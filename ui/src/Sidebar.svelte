@@ -10,7 +10,9 @@
   const app = useApp();
   const status = $derived(app.status.value);
   const problems = $derived<Partial<Record<ViewName, number>>>({
-    Servers: (status?.servers.filter((server) => server.state === "failing").length ?? 0) + (app.toolChanges.value?.length ?? 0),
+    Servers:
+      (status?.servers.filter((server) => server.state === "failing").length ?? 0) +
+      (app.toolChanges.value?.length ?? 0),
     Hosts: app.held.value?.length,
     Teams: app.teamNeeds + (app.teams.value?.filter((team) => team.error).length ?? 0),
   });

@@ -33,6 +33,7 @@ export interface Operations {
   readPasted: (params: { text: string }) => Array<Pasted>;
   addPasted: (params: { text: string; names: Array<string> }) => null;
   setEnabled: (params: { name: string; enabled: boolean }) => null;
+  setControls: (params: { name: string; controls: Controls }) => null;
   setHosts: (params: { name: string; hosts?: Array<string> | null }) => null;
   setToolShown: (params: { name: string; tool: string; shown: boolean }) => null;
   removeServer: (params: { name: string }) => null;
@@ -154,6 +155,8 @@ catalog: string, changes: Array<ToolChange>, };
 export type Check = { verdict: Verdict, subject: string, finding: string, };
 
 export type Choice = "once" | "session" | "always" | "deny";
+
+export type Controls = { readOnly: boolean, askDestructive: boolean, locked: boolean, sharing: "session" | "project" | "machine", };
 
 export type Diagnosis = { checks: Array<Check>,
 /**
@@ -599,7 +602,11 @@ hosts: Array<string> | null,
 /**
  * `None` is every project.
  */
-projects: Array<string> | null, secrets: Array<string>, };
+projects: Array<string> | null, secrets: Array<string>, controls: Controls,
+/**
+ * Whether it is known to be safe to share.
+ */
+holdsNoState: boolean, };
 
 export type ServerStatus = { name: string, state: State,
 /**

@@ -38,7 +38,10 @@
       <li class="line">
         <code class="clip">{tool}</code>
         <span class="grow muted clip">is always allowed, despite <code>{rule}</code></span>
-        <button aria-label="Ask again about {tool}" onclick={() => attempt(call("revokeWaivers", { server, tool }))}>
+        <button
+          aria-label="Ask again about {tool}"
+          onclick={() => attempt(call("revokeWaivers", { server, tool }))}
+        >
           Ask again
         </button>
       </li>

@@ -29,7 +29,9 @@
     ["machine", "This machine"],
   ] as const;
   const STATES = { session: "", project: "Shared within a project", machine: "Shared on this machine" };
-  const copies = $derived(`${pids.length} ${pids.length === 1 ? "copy" : "copies"}${size ? `, ${bytes(size)}` : ""}`);
+  const copies = $derived(
+    `${pids.length} ${pids.length === 1 ? "copy" : "copies"}${size ? `, ${bytes(size)}` : ""}`,
+  );
   const isShared = $derived(controls.sharing !== "session");
   const open = () => (chosen = isShared ? controls.sharing : info.holdsNoState ? "machine" : "project");
 
