@@ -52,8 +52,13 @@ impl Relay {
                 json!({"type": "object", "properties": {}}),
                 true,
             ),
-            definition("discover_tools", &format!("Search the tools of: {roster}"), discover, true),
-            definition("route", "Call a discovered tool", route.clone(), false),
+            definition(
+                "discover_tools",
+                &format!("Find tools by what you want to do (query), or browse one capability of: {roster}"),
+                discover,
+                true,
+            ),
+            definition("route", "Call a tool that discover_tools gave", route.clone(), false),
         ];
         if self.pool.servers().iter().any(has_read_only_tool) {
             tools.push(definition("route_read", "Like route, for read-only tools", route, true));

@@ -196,7 +196,9 @@ pub(super) fn check_address(server: &Url, url: &Url) -> Result<(), Error> {
     let is_plain_like_server = url.scheme() == "http"
         && ((is_loopback(server) && is_loopback(url)) || url.origin() == server.origin());
     let policy = OAuthAddressPolicy::new(server).allowing_private_addresses();
-    if is_plain_like_server || (url.scheme() == "https" && policy.allows_url(url)) {
+    // The policy judges only numeric addresses, and so passes `localhost`.
+    let is_reachable = policy.allows_url(url) && (is_loopback(server) || !is_loopback(url));
+    if is_plain_like_server || (url.scheme() == "https" && is_reachable) {
         return Ok(());
     }
     let place = format!("{}://{}", url.scheme(), url.host_str().unwrap_or_default());
