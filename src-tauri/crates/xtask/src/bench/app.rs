@@ -86,6 +86,7 @@ fn views(sandbox: &Sandbox) -> Result<()> {
 }
 
 fn tray_alone(sandbox: &Sandbox) {
+    eventually("the last app's window is gone", || !desktop::has_window(sandbox));
     let app = Owned::spawn(&mut sandbox.command(binary("usher-app")));
     eventually("the window opens", || desktop::has_window(sandbox));
     desktop::close_window(sandbox);
