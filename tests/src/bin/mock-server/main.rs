@@ -187,16 +187,14 @@ impl Server {
         }
         let is_stamped = params["_meta"]["io.modelcontextprotocol/clientCapabilities"].is_object();
         match method {
+            "" if message["id"] == "roots" => self.state().roots = message.clone(),
             "" => drop(self.state().waiting[message["id"].as_str().unwrap()].send(message.clone())),
             "notifications/cancelled" => {
                 self.state().listeners.retain(|listener| listener["id"] != params["requestId"]);
                 self.record("cancelled");
             }
             "notifications/initialized" | "notifications/roots/list_changed" if self.options.early_roots => {
-                std::thread::spawn(|| {
-                    let roots = self.ask("roots/list", &json!({}));
-                    self.state().roots = roots;
-                });
+                self.write(json!({"jsonrpc": "2.0", "id": "roots", "method": "roots/list"}).to_string());
             }
             _ if message.get("id").is_none() => {}
             _ if modern && !is_stamped => self.refuse(&message, -32602, "only 2026-07-28 is spoken here"),
