@@ -164,6 +164,8 @@ fn sign_in_change_mode_and_accept_a_held_server() {
     window.click("Sign in");
     finish_sign_in(&window);
     window.click("Import 1 server");
+    // The figures move the button when they arrive.
+    window.shows("its list of names");
     window.click("Done");
 
     window.click("Servers");
