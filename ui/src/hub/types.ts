@@ -50,6 +50,33 @@ export interface Operations {
   applyRestore: (params: { project?: string | null; request: RestoreRequest; preview: Plan }) => Plan;
   held: (params: { project?: string | null }) => Array<HeldServer>;
   acceptHeld: (params: { project?: string | null; catalog: string; name: string; digest: string }) => null;
+  skills: () => SkillsOverview;
+  fetchSkills: () => null;
+  /** `secret` is its token or authorization, which goes to the secret store. */
+  addSkillSource: (params: { source: NewSource; secret?: string | null }) => null;
+  removeSkillSource: (params: { id: string }) => null;
+  readSkill: (params: { folder: string }) => SkillText;
+  /** Gives its file. */
+  createSkill: (params: { name: string; description: string; body: string }) => string;
+  setSkillOn: (params: { name: string; on: boolean }) => null;
+  setSkillPinned: (params: { name: string; pinned: boolean }) => null;
+  worlds: () => WorldsOverview;
+  setWorldsRoot: (params: { root?: string | null }) => null;
+  /** With their needs as they stand in this project. */
+  teams: (params: { project?: string | null }) => Array<TeamRow>;
+  teamOffer: (params: { url: string; authorization?: string | null }) => TeamOffer;
+  /** `text` is the offer's. */
+  joinTeam: (params: { url: string; authorization?: string | null; text: string }) => null;
+  leaveTeam: (params: { team: string }) => null;
+  authorizeTeam: (params: { team: string; value: string }) => null;
+  updateTeams: () => null;
+  /** With a project, for that one alone. */
+  setTeamValue: (params: { team: string; project?: string | null; name: string; value?: string | null }) => null;
+  setTeamSecret: (params: { team: string; project?: string | null; name: string; value: string }) => null;
+  /** A unified diff, from the version before or with `current` from the one in force. */
+  teamChanges: (params: { team: string; number: number; current: boolean }) => string;
+  useTeamVersion: (params: { team: string; number: number; follow: boolean }) => null;
+  centralCatalog: (params: { project: string }) => Central;
   secrets: () => Secrets;
   setSecret: (params: { name: string; value: string }) => StoredSecret;
   /** Gives the servers that still name it. */
@@ -109,6 +136,12 @@ id: string, question: Question, };
  * Where secrets are kept.
  */
 export type Backend = "keyring" | "file";
+
+export type Central = { text: string,
+/**
+ * Which servers were left out and why, and what teammates may lack.
+ */
+notes: Array<string>, };
 
 /**
  * A server with changes to review.
@@ -321,6 +354,36 @@ differsIn: Array<string>,
  * It is an `mcp-remote` wrapper that `nativeRemotes` would turn into a remote server.
  */
 canBeNative: boolean, };
+
+export type Need = { name: string,
+/**
+ * Whether it is kept in the secret store.
+ */
+isSecret: boolean, state: NeedState,
+/**
+ * What the user entered, unless it is a secret.
+ */
+value: string | null, usedBy: Array<string>, };
+
+export type NeedState = "missing" | "default" | "environment" | "set";
+
+export type NewSource = {
+/**
+ * A folder, a git repository, or an index whose name ends in `.json`.
+ */
+place: string,
+/**
+ * Taken from the place when absent.
+ */
+id: string | null,
+/**
+ * `directory`, `git` or `http`, where the place does not tell.
+ */
+kind: string | null, reference: string | null,
+/**
+ * A placeholder for a git token or an `Authorization` value.
+ */
+credential: string | null, };
 
 export type Pasted = { name: string,
 /**
@@ -619,6 +682,50 @@ problem: string | null,
  */
 notice: string | null, };
 
+export type SkillRow = { name: string, description: string, source: string, folder: string, standing: "served" | "denied" | "notAllowed" | "changed" | "shadowed",
+/**
+ * Why it is not served, or that it is served although it changed.
+ */
+remark: string | null,
+/**
+ * Where it departs from the format.
+ */
+advice: Array<string>, pinned: boolean,
+/**
+ * Its `SKILL.md`, in cl100k_base tokens.
+ */
+tokens: number,
+/**
+ * How often it or one of its files was served in the last 30 days.
+ */
+reads: number, };
+
+export type SkillSourceRow = { id: string, kind: "directory" | "git" | "http",
+/**
+ * Its folder, or its address without credentials.
+ */
+place: string,
+/**
+ * The team or project whose catalog names it, unless that is the one being edited.
+ */
+owner: string | null, skills: number,
+/**
+ * When a remote source was last reached, in seconds since 1970.
+ */
+checkedAt: number | null, };
+
+export type SkillText = { text: string, files: Array<string>, };
+
+export type SkillsOverview = { sources: Array<SkillSourceRow>, skills: Array<SkillRow>,
+/**
+ * Each skill that is skipped or fails its pin, and each fault in a source or the catalog.
+ */
+problems: Array<string>,
+/**
+ * What the three skill tools add to every request.
+ */
+restingTokens: number, };
+
 export type State = "asleep" | "starting" | "running" | "paused" | "off" | "failing";
 
 export type Status = {
@@ -658,6 +765,60 @@ servers: Array<ServerUse>,
  * Offered in the range, and not called in it.
  */
 neverUsed: Array<string>, };
+
+/**
+ * One of a team's servers, skill sources or worlds.
+ */
+export type TeamLaunch = { name: string,
+/**
+ * Each field on a line, as JSON with invisible characters spelled out.
+ */
+definition: string,
+/**
+ * Names exactly this launch, for accepting it.
+ */
+digest: string, isHeld: boolean, };
+
+/**
+ * What joining would accept.
+ */
+export type TeamOffer = { label: string,
+/**
+ * The catalog as it was fetched. Joining takes this, so that what was shown is what is accepted.
+ */
+text: string, launches: Array<TeamLaunch>, };
+
+export type TeamRow = {
+/**
+ * What names it in other operations.
+ */
+key: string,
+/**
+ * Its address without credentials.
+ */
+label: string,
+/**
+ * The project folders that it is limited to.
+ */
+projects: Array<string> | null,
+/**
+ * When it was last reached, in seconds since 1970.
+ */
+checkedAt: number | null,
+/**
+ * Why the last attempt failed.
+ */
+error: string | null,
+/**
+ * Newest first.
+ */
+versions: Array<TeamVersion>,
+/**
+ * Whether the user went back, so that newer versions are not used.
+ */
+isHeldBack: boolean, launches: Array<TeamLaunch>, needs: Array<Need>, };
+
+export type TeamVersion = { number: number, fetchedAt: number, isInForce: boolean, };
 
 export type TestResult = { name: string, tools: number,
 /**
@@ -700,3 +861,7 @@ export type Topic = "catalog" | "live" | "ledger" | "approvals" | "hosts" | "sec
 export type TrialState = { "kind": "starting" } | { "kind": "connected", tools: number, } | { "kind": "failed", reason: Reason, };
 
 export type Verdict = "ok" | "note" | "problem";
+
+export type WorldRow = { name: string, stack: string, status: string, tasks: Array<{ stage: "backlog" | "doing" | "review", text: string }>, };
+
+export type WorldsOverview = { root: string | null, worlds: Array<WorldRow>, problems: Array<string>, };
