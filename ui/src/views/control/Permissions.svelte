@@ -29,7 +29,10 @@
           onchange={(isOn: boolean) =>
             attempt(call("setControls", { name, controls: { ...controls, [key]: isOn } }))}
         />
-        <p class="grow">{label} <span class="muted">{about}</span></p>
+        <div class="grow">
+          <p>{label}</p>
+          <small>{about}</small>
+        </div>
       </li>
     {:else}
       <li class="muted">Its team's catalog sets its rules.</li>

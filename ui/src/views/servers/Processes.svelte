@@ -19,7 +19,7 @@
       <div class="line">
         <span class="clip">{app.hostName(host)}</span>
         <div class="grow muted"><Path path={project} /></div>
-        <small class="number">{pid === null ? "remote" : `pid ${pid}`}</small>
+        <small class="number">{pid !== null ? `pid ${pid}` : info.isRemote ? "remote" : "starting"}</small>
         {#if size}<span class="number">{bytes(size)}</span>{/if}
       </div>
     {:else}

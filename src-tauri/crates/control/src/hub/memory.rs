@@ -1,7 +1,7 @@
 //! The memory that relays and their servers hold. It takes a look at every process, so it is measured
 //! only when somebody asks.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
@@ -46,7 +46,11 @@ impl Hub {
             total
         };
         Memory {
-            servers: servers.into_iter().flatten().map(|pid| (pid, family(pid))).collect(),
+            // Each session reports a shared server, and a second count would find its children taken.
+            servers: BTreeSet::from_iter(servers.into_iter().flatten())
+                .into_iter()
+                .map(|pid| (pid, family(pid)))
+                .collect(),
             relays: relays.into_iter().map(|pid| (pid, own(pid))).collect(),
             hub: own(std::process::id()),
         }
