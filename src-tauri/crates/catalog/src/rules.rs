@@ -3,6 +3,7 @@
 //! Rules only restrict, so their order does not matter: any that denies wins, then any that asks.
 
 mod arguments;
+mod shortlist;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,6 +13,7 @@ use usher_wire::Raw;
 use wildmatch::WildMatch;
 
 use self::arguments::{Arguments, Condition};
+use self::shortlist::Shortlist;
 use crate::{Action, Override, Server};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -92,7 +94,7 @@ pub struct Rules {
     rules: Vec<Rule>,
     pins: Vec<WildMatch>,
     /// For each tool that has been called, the rules that can cover it, so that a call looks at no others.
-    by_tool: Arc<Mutex<HashMap<String, Arc<[usize]>>>>,
+    by_tool: Arc<Mutex<HashMap<String, Arc<Shortlist>>>>,
 }
 
 impl std::fmt::Debug for Rules {
@@ -145,11 +147,11 @@ impl Rules {
         }
         let tool = tool.into();
         let mut by_tool = self.by_tool.lock().unwrap_or_else(PoisonError::into_inner);
-        let positions =
-            Arc::clone(by_tool.entry(tool.name.to_owned()).or_insert_with(|| self.by_name(tool.name).into()));
+        let shortlist = || Arc::new(Shortlist::new(&self.rules, self.by_name(tool.name)));
+        let shortlist = Arc::clone(by_tool.entry(tool.name.to_owned()).or_insert_with(shortlist));
         drop(by_tool);
         let mut arguments = Arguments::new(arguments);
-        positions.iter().map(|position| &self.rules[*position]).find(|rule| {
+        shortlist.candidates(&mut arguments).into_iter().map(|position| &self.rules[position]).find(|rule| {
             fits(rule, tool)
                 && rule.holds_for(&mut arguments)
                 && (rule.decision == Decision::Deny || !waived(rule))

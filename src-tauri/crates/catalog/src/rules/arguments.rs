@@ -15,7 +15,7 @@ const MAX_DEPTH: usize = 16;
 /// An argument, and the globs of which it must match one.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Condition {
-    path: String,
+    pub path: String,
     globs: Vec<WildMatch>,
 }
 
@@ -59,6 +59,13 @@ impl Condition {
         !values.is_incomplete && !values.is_obscure && values.exact.iter().all(|value| self.matches(value))
     }
 
+    /// What each glob has before its first wildcard.
+    pub fn prefixes(&self) -> impl Iterator<Item = String> {
+        self.globs
+            .iter()
+            .map(|glob| glob.to_string().chars().take_while(|c| !matches!(c, '*' | '?')).collect())
+    }
+
     fn matches(&self, value: &str) -> bool {
         self.globs.iter().any(|glob| glob.matches(value))
     }
@@ -78,6 +85,12 @@ impl fmt::Display for Condition {
 impl<'a> Arguments<'a> {
     pub fn new(given: Option<&'a Raw>) -> Self {
         Self { given, read: Vec::new() }
+    }
+
+    /// The values that a `when` is matched against; `None` if any may match.
+    pub fn readings(&mut self, path: &'a str) -> Option<&[String]> {
+        let values = self.at(path);
+        (!values.is_obscure).then_some(&values.lower)
     }
 
     fn at(&mut self, path: &'a str) -> &Values {

@@ -67,6 +67,20 @@ fn other_spellings_of_a_number_or_a_name_are_caught() {
     assert_eq!(["a", "b", "c"].map(|name| rules.shows(ToolFacts::named(name))), [false, false, true]);
 }
 
+proptest::proptest! {
+    #![proptest_config(crate::tests::seeded())]
+
+    #[test]
+    fn the_shortlist_leaves_out_no_rule_that_holds(
+        globs in proptest::collection::vec("[aBé*?]{0,3}", 1..5), value in "([AbÉ]|/\\.\\.){0,3}",
+    ) {
+        let written: Vec<_> = globs.iter().map(|glob| format!("{{action: 'deny', when: {{k: ['{glob}']}}}}")).collect();
+        let (rules, given) = (rules(&format!("rules: [{}]", written.join(","))), Raw::of(&serde_json::json!({"k": value})));
+        let plainly = rules.rules.iter().find(|rule| rule.holds_for(&mut Arguments::new(Some(&given))));
+        proptest::prop_assert_eq!(rules.judge(ToolFacts::named("t"), Some(&given), |_| false), plainly);
+    }
+}
+
 #[test]
 fn the_switches_go_by_what_a_tool_is() {
     let writer = ToolFacts { read_only: false, ..ToolFacts::named("t") };
