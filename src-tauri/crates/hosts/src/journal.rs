@@ -116,6 +116,7 @@ fn numbered_files(home: &Home) -> Vec<(u64, PathBuf)> {
 }
 
 /// Every record, the oldest first, or why it cannot be read. This needs no key.
+#[allow(clippy::result_large_err, reason = "paths are larger on Windows, and there are few records")]
 pub fn list(home: &Home) -> Vec<Result<Record, (PathBuf, Error)>> {
     let read = |file: &Path| {
         let damaged = || Error::Backup { path: file.to_owned() };
