@@ -11,7 +11,7 @@ use usher_catalog::Context;
 use usher_downstream::Runtime;
 pub use usher_hosts::{
     Central, DiffKind, DiffLine, Error, FileAction, FileChange, Findings, HostChange, HostFile, HostStatus,
-    ImportRequest, InitRequest, Mode, Move, Outcome, Plan, Problem, Reason, ReasonKind, RestoreRequest,
+    ImportRequest, InitRequest, Job, Mode, Move, Outcome, Plan, Problem, Reason, ReasonKind, RestoreRequest,
     ServerChange,
 };
 use usher_hosts::{Host, Machine, refresh_launcher};
@@ -50,41 +50,41 @@ pub async fn update_relay(runtime: &Runtime) -> Result<(), Error> {
     blocking(runtime, |machine, _| refresh_launcher(machine)).await
 }
 
-pub async fn plan_import(runtime: &Runtime, request: &ImportRequest) -> Result<Plan, Error> {
-    let request = request.clone();
-    blocking(runtime, move |machine, store| usher_hosts::plan_import(machine, store, &request)).await
+pub async fn plan_job(runtime: &Runtime, job: impl Into<Job>) -> Result<Plan, Error> {
+    let job = job.into();
+    blocking(runtime, move |machine, store| usher_hosts::plan_job(machine, store, job)).await
 }
 
-async fn import_trials(
+async fn job_trials(
     runtime: &Runtime,
-    request: &ImportRequest,
+    job: impl Into<Job>,
     preview: &Plan,
 ) -> Result<Vec<usher_hosts::Trial>, Error> {
-    let (request, preview) = (request.clone(), preview.clone());
-    blocking(runtime, move |machine, store| usher_hosts::import_trials(machine, store, &request, &preview))
-        .await
+    let (job, preview) = (job.into(), preview.clone());
+    blocking(runtime, move |machine, store| usher_hosts::job_trials(machine, store, job, &preview)).await
 }
 
 /// Starts each server that would move, as the relay will, and stops it. No host's file is changed.
-pub async fn verify_import(
+pub async fn verify_job(
     runtime: &Runtime,
-    request: &ImportRequest,
+    job: impl Into<Job>,
     preview: &Plan,
     progress: impl Fn(Progress),
 ) -> Result<Findings, Error> {
-    Ok(trials::run(runtime, preview, import_trials(runtime, request, preview).await?, progress).await)
+    Ok(trials::run(runtime, preview, job_trials(runtime, job, preview).await?, progress).await)
 }
 
-/// Servers that `findings` holds back stay in their hosts. Empty findings skip verification.
-pub async fn apply_import(
+/// An import leaves the servers that `findings` holds back in their hosts. An init moves them all the
+/// same, since one that fails here may well run for a teammate. Empty findings skip verification.
+pub async fn apply_job(
     runtime: &Runtime,
-    request: &ImportRequest,
+    job: impl Into<Job>,
     preview: &Plan,
     findings: Findings,
 ) -> Result<Plan, Error> {
-    let (request, preview) = (request.clone(), preview.clone());
+    let (job, preview) = (job.into(), preview.clone());
     let done = blocking(runtime, move |machine, store| {
-        usher_hosts::apply_import(machine, store, &request, &preview, &findings, &mut drop)
+        usher_hosts::apply_job(machine, store, job, &preview, &findings, &mut drop)
     });
     Ok(with_notice(runtime, done.await?))
 }
@@ -93,39 +93,6 @@ pub async fn apply_import(
 pub async fn central_catalog(runtime: &Runtime, request: &InitRequest) -> Result<Central, Error> {
     let request = request.clone();
     blocking(runtime, move |machine, store| usher_hosts::central_catalog(machine, store, &request)).await
-}
-
-pub async fn plan_init(runtime: &Runtime, request: &InitRequest) -> Result<Plan, Error> {
-    let request = request.clone();
-    blocking(runtime, move |machine, store| usher_hosts::plan_init(machine, store, &request)).await
-}
-
-/// Starts each server once, for its summary. One that fails here may well run for a teammate, so
-/// [`apply_init`] moves it all the same.
-pub async fn summarize_init(
-    runtime: &Runtime,
-    request: &InitRequest,
-    preview: &Plan,
-    progress: impl Fn(Progress),
-) -> Result<Findings, Error> {
-    let (request, shown) = (request.clone(), preview.clone());
-    let found =
-        blocking(runtime, move |machine, store| usher_hosts::init_trials(machine, store, &request, &shown))
-            .await?;
-    Ok(trials::run(runtime, preview, found, progress).await)
-}
-
-pub async fn apply_init(
-    runtime: &Runtime,
-    request: &InitRequest,
-    preview: &Plan,
-    findings: Findings,
-) -> Result<Plan, Error> {
-    let (request, preview) = (request.clone(), preview.clone());
-    let done = blocking(runtime, move |machine, store| {
-        usher_hosts::apply_init(machine, store, &request, &preview, &findings, &mut drop)
-    });
-    Ok(with_notice(runtime, done.await?))
 }
 
 pub async fn plan_restore(runtime: &Runtime, request: &RestoreRequest) -> Result<Plan, Error> {
@@ -160,7 +127,7 @@ pub async fn sign_in<Pasted: Future<Output = String>>(
     findings: &mut Findings,
     visit: impl FnOnce(&str) -> Pasted,
 ) -> Result<(), Error> {
-    let found = import_trials(runtime, request, preview).await?;
+    let found = job_trials(runtime, request, preview).await?;
     let Some(trial) = found.into_iter().find(|trial| trial.ids.iter().any(|known| known == id)) else {
         return Ok(());
     };

@@ -11,7 +11,7 @@ use usher_catalog::files::canonical;
 use usher_catalog::{Server, same_name};
 use usher_secrets::{Scope, Store};
 
-use crate::apply::{Prepared, Trial, carry_out};
+use crate::apply::Prepared;
 use crate::changes::Changes;
 use crate::detect::{Detector, Found, Movable, Source, is_installed};
 use crate::files::{self, Exclusions, Files};
@@ -19,7 +19,7 @@ use crate::journal::Claim;
 use crate::placing::{Placer, identity};
 use crate::reach::{Binding, Reach, add_to_shared};
 use crate::{
-    Error, Findings, Host, Machine, Mode, Outcome, Plan, Reason, ReasonKind, Step, launcher, relay, wrapper,
+    Error, Findings, Host, Machine, Mode, Outcome, Plan, Reason, ReasonKind, launcher, relay, wrapper,
 };
 
 /// Settings of Usher's own that a relay needs too, whatever its host strips.
@@ -42,39 +42,6 @@ pub struct ImportRequest {
     pub leave: Vec<String>,
 }
 
-pub fn plan_import(machine: &Machine, store: &Store, request: &ImportRequest) -> Result<Plan, Error> {
-    Ok(prepare(machine, store, request, &Findings::default(), &Exclusions::default())?.plan)
-}
-
-/// The servers to start before applying. None comes from a file that has changed since `preview`.
-pub fn import_trials(
-    machine: &Machine,
-    store: &Store,
-    request: &ImportRequest,
-    preview: &Plan,
-) -> Result<Vec<Trial>, Error> {
-    let exclusions = Exclusions { preview: Some(preview), ..Exclusions::default() };
-    Ok(prepare(machine, store, request, &Findings::default(), &exclusions)?.trials)
-}
-
-/// Does what `preview` showed, and returns what was done.
-pub fn apply_import(
-    machine: &Machine,
-    store: &Store,
-    request: &ImportRequest,
-    preview: &Plan,
-    findings: &Findings,
-    progress: &mut dyn FnMut(Step),
-) -> Result<Plan, Error> {
-    carry_out(
-        machine,
-        store,
-        preview,
-        |exclusions| prepare(machine, store, request, findings, exclusions),
-        progress,
-    )
-}
-
 struct Importer<'a> {
     detector: Detector<'a>,
     request: &'a ImportRequest,
@@ -83,7 +50,7 @@ struct Importer<'a> {
     relays: IndexMap<PathBuf, (Rc<Source>, Vec<Value>)>,
 }
 
-fn prepare(
+pub(crate) fn prepare(
     machine: &Machine,
     store: &Store,
     request: &ImportRequest,

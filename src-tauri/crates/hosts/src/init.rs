@@ -12,7 +12,7 @@ use usher_catalog::template::{self, Piece};
 use usher_catalog::{FILE_NAME, Server};
 use usher_secrets::{Scope, Store};
 
-use crate::apply::{Prepared, Trial, carry_out};
+use crate::apply::Prepared;
 use crate::changes::Changes;
 use crate::detect::{Detector, Entry, Found, Movable, Source};
 use crate::document::{Document, Edit, Member};
@@ -24,7 +24,7 @@ use crate::reach::Binding;
 use crate::variables::Surroundings;
 use crate::{
     Error, FileAction, FileChange, Findings, HOME_TEMPLATE, HOSTS, Machine, Outcome, Plan, Reason,
-    ReasonKind, Step, entry, relay, snippet,
+    ReasonKind, entry, relay, snippet,
 };
 
 const SEARCHED: [&str; 4] = [".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json", "mcp.json"];
@@ -49,39 +49,6 @@ pub fn find_project_file(machine: &Machine) -> Result<PathBuf, Error> {
     candidates
         .find(|path| path.is_file())
         .ok_or_else(|| Error::NoProjectFile { folder: machine.folder.clone() })
-}
-
-pub fn plan_init(machine: &Machine, store: &Store, request: &InitRequest) -> Result<Plan, Error> {
-    Ok(prepare(machine, store, request, &Findings::default(), &Exclusions::default())?.plan)
-}
-
-/// The servers to start before applying. None comes from a file that has changed since `preview`.
-pub fn init_trials(
-    machine: &Machine,
-    store: &Store,
-    request: &InitRequest,
-    preview: &Plan,
-) -> Result<Vec<Trial>, Error> {
-    let exclusions = Exclusions { preview: Some(preview), ..Exclusions::default() };
-    Ok(prepare(machine, store, request, &Findings::default(), &exclusions)?.trials)
-}
-
-/// Does what `preview` showed, and returns what was done.
-pub fn apply_init(
-    machine: &Machine,
-    store: &Store,
-    request: &InitRequest,
-    preview: &Plan,
-    findings: &Findings,
-    progress: &mut dyn FnMut(Step),
-) -> Result<Plan, Error> {
-    carry_out(
-        machine,
-        store,
-        preview,
-        |exclusions| prepare(machine, store, request, findings, exclusions),
-        progress,
-    )
 }
 
 /// A path with its folder resolved, so that `..` and links in it do not hide which project it is in.

@@ -196,9 +196,9 @@ impl Import {
             leave,
             mode: mode.map(Into::into),
         };
-        let (printer, mut plan) = (Printer::new(runtime), hosts::plan_import(runtime, &request).await?);
+        let (printer, mut plan) = (Printer::new(runtime), hosts::plan_job(runtime, &request).await?);
         if reporting.will_ask() && offer_choices(runtime, &plan, &mut request).await? {
-            plan = hosts::plan_import(runtime, &request).await?;
+            plan = hosts::plan_job(runtime, &request).await?;
         }
         let nothing = "There is nothing to import. `usher hosts` shows each host, and `usher connect HOST` adds the relay to one.";
         if let Some(code) = reporting.propose(&printer, &plan, nothing)? {
@@ -206,12 +206,12 @@ impl Import {
         }
         let mut findings = Findings::default();
         if !no_verify {
-            findings = hosts::verify_import(runtime, &request, &plan, progress()).await?;
+            findings = hosts::verify_job(runtime, &request, &plan, progress()).await?;
         }
         if reporting.will_ask() {
             offer_sign_ins(runtime, &request, &plan, &mut findings).await?;
         }
-        let done = hosts::apply_import(runtime, &request, &plan, findings).await?;
+        let done = hosts::apply_job(runtime, &request, &plan, findings).await?;
         let code = reporting.conclude(&done, || printer.imported(&plan, &done))?;
         reporting.ready_search(runtime).await;
         Ok(code)
@@ -276,14 +276,14 @@ impl Connect {
             mode: self.mode.map(Into::into),
             ..ImportRequest::default()
         };
-        let (printer, plan) = (Printer::new(runtime), hosts::plan_import(runtime, &request).await?);
+        let (printer, plan) = (Printer::new(runtime), hosts::plan_job(runtime, &request).await?);
         if !self.reporting.consent.dry_run {
             hosts::update_relay(runtime).await?;
         }
         if let Some(code) = self.reporting.propose(&printer, &plan, "There is nothing to change.")? {
             return Ok(code);
         }
-        let done = hosts::apply_import(runtime, &request, &plan, Findings::default()).await?;
+        let done = hosts::apply_job(runtime, &request, &plan, Findings::default()).await?;
         self.reporting.conclude(&done, || printer.imported(&plan, &done))
     }
 }
@@ -303,16 +303,16 @@ impl Init {
         if let Some(url) = &self.central_url {
             return central::join(runtime, url, self.authorize, &request, &self.reporting).await;
         }
-        let (printer, plan) = (Printer::new(runtime), hosts::plan_init(runtime, &request).await?);
+        let (printer, plan) = (Printer::new(runtime), hosts::plan_job(runtime, &request).await?);
         if let Some(code) = self.reporting.propose(&printer, &plan, "There is nothing to move.")? {
             return Ok(code);
         }
         let mut findings = Findings::default();
         if !self.no_summarize {
-            findings = hosts::summarize_init(runtime, &request, &plan, progress()).await?;
+            findings = hosts::verify_job(runtime, &request, &plan, progress()).await?;
         }
         let unsummarized = findings.held_back.len();
-        let done = hosts::apply_init(runtime, &request, &plan, findings).await?;
+        let done = hosts::apply_job(runtime, &request, &plan, findings).await?;
         let code = self.reporting.conclude(&done, || printer.initialized(&plan, &done, unsummarized))?;
         self.reporting.ready_search(runtime).await;
         Ok(code)

@@ -93,11 +93,11 @@ operations! { hub;
 
     async hosts(project: Option<PathBuf>) -> Vec<HostStatus> = hosts::list(&hub.runtime_in(project)).await?;
     async planImport(project: Option<PathBuf>, request: ImportRequest) -> Plan =
-        hosts::plan_import(&hub.runtime_in(project), &request).await?;
+        hosts::plan_job(&hub.runtime_in(project), &request).await?;
     /// Starts each server that would move, with `trial` events. It changes no file.
     async verifyImport(project: Option<PathBuf>, request: ImportRequest, preview: Plan) -> Findings = {
         let progress = |progress| hub.emit(&Event::Trial { progress });
-        hosts::verify_import(&hub.runtime_in(project), &request, &preview, progress).await?
+        hosts::verify_job(&hub.runtime_in(project), &request, &preview, progress).await?
     };
     async signInToImport(
         project: Option<PathBuf>, request: ImportRequest, preview: Plan, id: String, findings: Findings
@@ -107,7 +107,7 @@ operations! { hub;
         findings
     };
     async applyImport(project: Option<PathBuf>, request: ImportRequest, preview: Plan, findings: Findings) -> Plan =
-        hub.changing(Topic::Hosts, hosts::apply_import(&hub.runtime_in(project), &request, &preview, findings).await)?;
+        hub.changing(Topic::Hosts, hosts::apply_job(&hub.runtime_in(project), &request, &preview, findings).await)?;
     async planRestore(project: Option<PathBuf>, request: RestoreRequest) -> Plan =
         hosts::plan_restore(&hub.runtime_in(project), &request).await?;
     async applyRestore(project: Option<PathBuf>, request: RestoreRequest, preview: Plan) -> Plan =

@@ -55,7 +55,7 @@ fn a_file_saved_after_the_preview_or_during_the_import_is_left_alone() {
             }
         };
         let done =
-            apply_import(&world.machine, &world.store, &request, &preview, &Findings::default(), &mut save);
+            apply_job(&world.machine, &world.store, &request, &preview, &Findings::default(), &mut save);
         assert_only_cursor_was_left(&world, &done.unwrap(), saved);
     }
 }
@@ -70,8 +70,7 @@ fn a_projects_servers_stay_if_the_relay_cannot_be_written() {
         }
     };
     let done =
-        apply_import(&world.machine, &world.store, &request, &preview, &Findings::default(), &mut save)
-            .unwrap();
+        apply_job(&world.machine, &world.store, &request, &preview, &Findings::default(), &mut save).unwrap();
     assert_eq!(
         (done.problems.len(), done.changes_nothing(), world.read("project/.mcp.json")),
         (2, true, shared)
@@ -113,14 +112,9 @@ fn claude_codes_lock_is_waited_for() {
     let (about_to_write, steps) = std::sync::mpsc::channel();
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            apply_import(
-                &world.machine,
-                &world.store,
-                &request,
-                &preview,
-                &Findings::default(),
-                &mut |step| about_to_write.send(step).unwrap(),
-            )
+            apply_job(&world.machine, &world.store, &request, &preview, &Findings::default(), &mut |step| {
+                about_to_write.send(step).unwrap()
+            })
         });
         steps.iter().find(|step| matches!(step, Step::File(_)));
         std::thread::sleep(std::time::Duration::from_millis(100));

@@ -254,11 +254,11 @@ fn a_server_that_failed_its_trial_stays_with_its_secret() {
     let world = World::with(TWO_HOSTS);
     let request = ImportRequest { leave: names(&["own"]), ..ImportRequest::default() };
     let preview = world.plan(&request);
-    let trials = import_trials(&world.machine, &world.store, &request, &preview).unwrap();
+    let trials = job_trials(&world.machine, &world.store, &request, &preview).unwrap();
     assert_eq!(trials.iter().map(|trial| trial.ids.len()).collect::<Vec<_>>(), [2, 1, 1]);
     let held_back = [(trials[1].ids[0].clone(), Reason::new(ReasonKind::Failed, "it exited"))].into();
     let findings = Findings { held_back, ..Findings::default() };
-    let done = apply_import(&world.machine, &world.store, &request, &preview, &findings, &mut drop).unwrap();
+    let done = apply_job(&world.machine, &world.store, &request, &preview, &findings, &mut drop).unwrap();
     assert_eq!(staying(&done), [("twin", ReasonKind::Failed), ("own", ReasonKind::Chosen)]);
     assert_eq!(world.offered("cursor", "project"), ["same"]);
     assert_eq!(world.offered("kiro", "project"), ["same", "twin-kiro"], "the previewed name holds");

@@ -117,7 +117,7 @@ fn import_and_restore_until_killed() {
     // No destructor runs, as under SIGKILL.
     let mut count_down = |_| left = left.checked_sub(1).unwrap_or_else(|| std::process::exit(9));
     let (import, restore) = (ImportRequest::default(), RestoreRequest::default());
-    apply_import(
+    apply_job(
         &world.machine,
         &world.store,
         &import,

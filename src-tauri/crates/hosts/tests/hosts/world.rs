@@ -113,11 +113,11 @@ impl World {
     }
 
     pub fn plan(&self, request: &ImportRequest) -> Plan {
-        plan_import(&self.machine, &self.store, request).unwrap()
+        plan_job(&self.machine, &self.store, request).unwrap()
     }
 
     pub fn apply(&self, request: &ImportRequest, preview: &Plan) -> Plan {
-        apply_import(&self.machine, &self.store, request, preview, &Findings::default(), &mut drop).unwrap()
+        apply_job(&self.machine, &self.store, request, preview, &Findings::default(), &mut drop).unwrap()
     }
 
     pub fn run(&self, request: ImportRequest) -> Plan {
@@ -129,8 +129,8 @@ impl World {
     }
 
     pub fn init(&self, request: InitRequest) -> Result<Plan, Error> {
-        let preview = plan_init(&self.machine, &self.store, &request)?;
-        apply_init(&self.machine, &self.store, &request, &preview, &Findings::default(), &mut drop)
+        let preview = plan_job(&self.machine, &self.store, &request)?;
+        apply_job(&self.machine, &self.store, &request, &preview, &Findings::default(), &mut drop)
     }
 
     pub fn restore(&self, hosts: &[&str]) -> Plan {

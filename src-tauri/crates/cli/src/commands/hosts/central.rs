@@ -24,7 +24,7 @@ pub async fn join(
     request: &InitRequest,
     reporting: &Reporting,
 ) -> Result<ExitCode> {
-    let plan = match hosts::plan_init(runtime, request).await {
+    let plan = match hosts::plan_job(runtime, request).await {
         Err(Error::NoProjectFile { .. }) => None,
         plan => Some(plan?),
     };
@@ -42,7 +42,7 @@ pub async fn join(
     )? {
         return Ok(code);
     }
-    let done = hosts::apply_init(runtime, request, &plan, Findings::default()).await?;
+    let done = hosts::apply_job(runtime, request, &plan, Findings::default()).await?;
     reporting.conclude(&done, || {
         say("Restart the host. Its own servers are as they were: remove each once the team's works for you.");
     })
