@@ -40,9 +40,13 @@ impl Request {
 pub struct Reply(TcpStream);
 
 impl Reply {
-    pub fn send(mut self, status: u16, headers: &[(&str, &str)], body: &str) {
-        let head = head(status, headers);
-        let _ = self.0.write_all(format!("{head}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes());
+    pub fn send(self, status: u16, headers: &[(&str, &str)], body: &str) {
+        self.send_bytes(status, headers, body.as_bytes());
+    }
+
+    pub fn send_bytes(mut self, status: u16, headers: &[(&str, &str)], body: &[u8]) {
+        let head = format!("{}Content-Length: {}\r\n\r\n", head(status, headers), body.len());
+        let _ = self.0.write_all(&[head.as_bytes(), body].concat());
     }
 
     pub fn status(self, status: u16) {

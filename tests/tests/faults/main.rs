@@ -9,6 +9,8 @@ mod damage;
 mod disk;
 mod floods;
 mod soak;
+#[cfg(unix)]
+mod suspension;
 mod writers;
 
 use serde_json::json;

@@ -1,6 +1,7 @@
 //! Remote servers and signing in, against mocks on loopback.
 
 mod differential;
+mod oddities;
 mod recovery;
 mod sign_in;
 #[cfg(target_os = "linux")]

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use tokio::time::timeout;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use usher_wire::protocol::Era;
-use usher_wire::{Message, Object, Outcome, Raw};
+use usher_wire::{Object, Outcome, Raw};
 
 use crate::listing::Lists;
 use crate::live::Live;
+use crate::patience::within;
 use crate::request::exchange;
 use crate::{Client, Failure, Manifest, Reply, Request, Server};
 
@@ -105,8 +105,8 @@ impl Awake {
         let change = async {
             if subscribed { self.live.subscribe(uri).await } else { self.live.unsubscribe(uri).await }
         };
-        let outcome = timeout(self.server.entry().server.call_timeout(), change).await;
-        let outcome = outcome.unwrap_or_else(|_| Err(Failure::outcome_unknown("gave no answer in time.")));
+        let outcome = within(self.server.entry().server.call_timeout(), change).await;
+        let outcome = outcome.unwrap_or_else(|| Err(Failure::outcome_unknown("gave no answer in time.")));
         let outcome = outcome.map_err(|failure| self.server.redacted(failure));
         self.server.remember_subscription(uri, subscribed && matches!(outcome, Ok(Ok(_))));
         outcome
@@ -114,13 +114,13 @@ impl Awake {
 
     /// Passes on a client's notification. One that cannot be sent is lost, as on a direct link.
     pub fn notify(&self, method: &str, params: Option<Raw>) {
-        let _ = self.live.connection.transport.send(Message::notification(method, params), None);
+        self.live.connection.notify(method, params);
     }
 
     /// Passes on a change in the client that only a legacy server is told of.
     pub async fn client_changed(&self, client: &dyn Client, roots_changed: bool) {
         if roots_changed && self.era() == Era::Legacy {
-            self.live.connection.notify("notifications/roots/list_changed");
+            self.live.connection.notify("notifications/roots/list_changed", None);
         }
         self.live.set_log_level(client.identity().log_level, self.server.entry().server.call_timeout()).await;
     }

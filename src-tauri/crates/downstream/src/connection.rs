@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 use usher_secrets::Redactor;
 use usher_wire::protocol::{Era, Identity, meta};
 use usher_wire::{Message, Object, Outcome, Raw};
 
 use crate::inbox::{Inbox, Pending};
+use crate::patience::while_heard;
 use crate::transport::Transport;
 use crate::{Client, Failure, Tool};
 
@@ -79,9 +80,10 @@ impl Connection {
         self.send(method, params, None, None)?.answer().await
     }
 
-    pub fn notify(&self, method: &str) {
+    pub fn notify(&self, method: &str, params: Option<Raw>) {
+        self.inbox.note_aside();
         // A link that cannot take this fails the next request, which is where it gets reported.
-        let _ = self.transport.send(Message::notification(method, None), None);
+        let _ = self.transport.send(Message::notification(method, params), None);
     }
 }
 
@@ -92,26 +94,21 @@ impl Sent {
 
     /// Gives up after `patience` without an answer or progress.
     pub async fn answer_within(mut self, patience: Duration) -> Result<Outcome, Failure> {
-        let mut deadline = Instant::now() + patience;
-        loop {
-            if let Ok(answer) = timeout_at(deadline, self.answer()).await {
-                return answer;
-            }
-            deadline = self.inbox.last_heard(self.id) + patience;
-            if deadline <= Instant::now() {
-                return Err(Failure::outcome_unknown(format!(
-                    "gave no answer or progress for {} s, so the request was cancelled. If it needs longer, \
-                     raise its `callTimeoutSeconds`.",
-                    patience.as_secs_f64()
-                )));
-            }
-        }
+        let (inbox, id) = (Arc::clone(&self.inbox), self.id);
+        while_heard(patience, self.answer(), || inbox.last_heard(id)).await.unwrap_or_else(|| {
+            Err(Failure::outcome_unknown(format!(
+                "gave no answer or progress for {} s, so the request was cancelled. If it needs longer, \
+                 raise its `callTimeoutSeconds`.",
+                patience.as_secs_f64()
+            )))
+        })
     }
 }
 
 impl Drop for Sent {
     fn drop(&mut self) {
         if self.inbox.forget(self.id) && self.is_cancellable {
+            self.inbox.note_aside();
             let params = Object::new().with("requestId", Raw::of(&self.id)).to_raw();
             let _ = self.transport.send(Message::notification("notifications/cancelled", params), None);
         }

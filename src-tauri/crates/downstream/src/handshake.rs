@@ -40,12 +40,16 @@ pub(crate) fn message_of(error: &Raw) -> String {
 async fn initialize(connection: &Connection) -> Result<Outcome, Failure> {
     let identity = &connection.identity;
     // Offering the host's own version keeps the server's results within what the host understands.
-    let version = if identity.era() == Era::Legacy { identity.version } else { LEGACY[0] };
-    let params = Object::new()
-        .with("protocolVersion", version)
-        .with("capabilities", identity.capabilities.clone())
-        .with("clientInfo", identity.info.clone());
-    let outcome = connection.request("initialize", params).await?.and_then(|result| {
+    let mut offered = vec![if identity.era() == Era::Legacy { identity.version } else { LEGACY[0] }];
+    let mut outcome = offer(connection, offered[0]).await?;
+    while let Some(version) = outcome.as_ref().err().and_then(|error| next_version(error.as_str(), &offered))
+    {
+        offered.push(version);
+        // If the server has gone, its refusal says more than its exit.
+        let Ok(next) = offer(connection, version).await else { break };
+        outcome = next;
+    }
+    let outcome = outcome.and_then(|result| {
         let agreed = result.get("protocolVersion").and_then(|version| version.decode::<String>().ok());
         match agreed.filter(|agreed| !LEGACY.contains(&agreed.as_str()) && agreed != FIRST_DRAFT) {
             Some(other) => Err(refusal(format!("it chose version {other:?}, which Usher does not speak"))),
@@ -53,9 +57,29 @@ async fn initialize(connection: &Connection) -> Result<Outcome, Failure> {
         }
     });
     if outcome.is_ok() {
-        connection.notify("notifications/initialized");
+        connection.notify("notifications/initialized", None);
     }
     Ok(outcome)
+}
+
+/// A server should answer with a version of its own, but some refuse instead, and may name those that they take.
+fn next_version(refusal: &str, offered: &[&str]) -> Option<&'static str> {
+    if refusal.contains(MODERN) {
+        return None;
+    }
+    let untried = LEGACY.into_iter().filter(|version| !offered.contains(version));
+    let (older, newer): (Vec<_>, Vec<_>) = untried.partition(|version| *version < offered[0]);
+    let named = older.iter().chain(newer.iter().rev()).find(|version| refusal.contains(**version));
+    named.or(older.first().filter(|_| refusal.to_lowercase().contains("version"))).copied()
+}
+
+async fn offer(connection: &Connection, version: &str) -> Result<Outcome, Failure> {
+    let identity = &connection.identity;
+    let params = Object::new()
+        .with("protocolVersion", version)
+        .with("capabilities", identity.capabilities.clone())
+        .with("clientInfo", identity.info.clone());
+    connection.request("initialize", params).await
 }
 
 async fn discover(connection: &Connection) -> Result<Outcome, Failure> {
@@ -94,5 +118,20 @@ fn about(result: &Object) -> Manifest {
         capabilities,
         instructions: make_visible(&result.text("instructions").unwrap_or_default()).into_owned(),
         ..Manifest::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refused_version_leads_to_the_nearest_that_may_be_taken() {
+        let next = |refusal| next_version(refusal, &["2025-06-18"]);
+        assert_eq!(next("2025-06-18 is not among 2025-11-25, 2024-11-05"), Some("2024-11-05"));
+        assert_eq!(next(r#"{"supported":["2025-11-25"]}"#), Some("2025-11-25"));
+        assert_eq!(next("Unsupported protocolVersion"), Some("2025-03-26"));
+        assert_eq!([next("no such method"), next("the only version is 2026-07-28")], [None; 2]);
+        assert_eq!(next_version("bad version", &LEGACY), None);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
@@ -11,11 +12,15 @@ use usher_secrets::Redactor;
 use usher_wire::protocol::{Era, meta};
 use usher_wire::{Message, Outcome, Raw, code, error};
 
+use crate::handshake::message_of;
 use crate::listing::Lists;
+use crate::patience::within;
 use crate::{Client, Failure, redaction};
 
 /// How many of a server's own requests may be open at once.
 const MAX_QUESTIONS: usize = 256;
+/// How long a proper answer may still take after an error that names no request.
+const DOUBT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Pending {
     pub reply: oneshot::Sender<Result<Outcome, Failure>>,
@@ -32,6 +37,11 @@ struct Table {
     questions: HashMap<Raw, AbortHandle>,
     stale: Lists,
     is_resting: bool,
+    /// The id of the last request before a notification or an answer of ours, until the server has answered a
+    /// later one. Careless servers reply to those with an error that has no id.
+    aside_after: Option<u64>,
+    /// Whether an error without an id is waiting to be matched.
+    is_in_doubt: bool,
 }
 
 /// Where a transport hands in what it receives.
@@ -82,7 +92,10 @@ impl Inbox {
                     let outcome = redaction::of_outcome(&self.redactor, outcome);
                     self.settle(id, Ok(outcome.map(|result| redaction::of_result(&self.given, result))));
                 }
-                None => tracing::debug!(server = self.server, "ignored a response to no request"),
+                None => match redaction::of_outcome(&self.redactor, outcome) {
+                    Err(error) => self.match_stray_error(message_of(&error)),
+                    Ok(_) => tracing::debug!(server = self.server, "ignored a response to no request"),
+                },
             },
             Message::Notification { method, params } => self.notification(
                 &method,
@@ -201,10 +214,44 @@ impl Inbox {
 
     fn settle(&self, id: u64, result: Result<Outcome, Failure>) {
         // An unknown id is a second answer, or one to a cancelled request.
-        let pending = self.table.lock().pending.remove(&id);
-        if let Some(pending) = pending {
+        let mut table = self.table.lock();
+        table.aside_after.take_if(|earlier| *earlier < id);
+        if let Some(pending) = table.pending.remove(&id) {
             let _ = pending.reply.send(result);
         }
+    }
+
+    /// Call this when the server is sent anything that is not a request.
+    pub(crate) fn note_aside(&self) {
+        let mut table = self.table.lock();
+        table.aside_after = Some(table.last_id);
+    }
+
+    /// Hosts wait out their timeout for a request whose error has no id. Here it fails as soon as it is the only
+    /// one that the error can be about.
+    fn match_stray_error(self: &Arc<Self>, message: String) {
+        tracing::warn!(server = self.server, "sent an error that names no request: {message}");
+        let mut table = self.table.lock();
+        if table.aside_after.is_some() || table.is_in_doubt || table.pending.is_empty() {
+            return;
+        }
+        table.is_in_doubt = true;
+        let (inbox, newest, came) = (Arc::clone(self), table.last_id, Instant::now());
+        tokio::spawn(async move {
+            within(DOUBT, inbox.closed()).await;
+            let mut table = inbox.table.lock();
+            table.is_in_doubt = false;
+            let mut open = table.pending.range(..=newest);
+            if let (Some((&id, only)), None) = (open.next(), open.next())
+                && only.caller.is_some()
+                && only.last_heard <= came
+                && table.questions.is_empty()
+            {
+                drop(table);
+                let words = format!("sent an error that names no request, and no answer: {message}.");
+                inbox.fail(id, Failure::outcome_unknown(words));
+            }
+        });
     }
 
     /// Over stdio nothing ties a message to a request, so the newest one is the best guess.
@@ -258,6 +305,7 @@ impl Inbox {
             let mut table = self.table.lock();
             let task = tokio::spawn(async move {
                 let outcome = answer.await;
+                inbox.note_aside();
                 let _ = inbox.answers.send(Message::Response { id: id.clone(), outcome }).await;
                 inbox.end_question(&id);
             });
@@ -266,6 +314,7 @@ impl Inbox {
             self.questions.send_replace((table.questions.len(), true));
             return;
         };
+        self.note_aside();
         let _ = self.answers.send(Message::Response { id, outcome: at_once }).await;
     }
 

@@ -27,6 +27,7 @@ mod listing;
 mod live;
 mod manifest;
 pub mod oauth;
+mod patience;
 mod pool;
 mod portable;
 mod redaction;
@@ -61,4 +62,12 @@ pub use visible::make_visible;
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let done = tokio::task::spawn_blocking(work).await;
     done.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+}
+
+/// The same for work that also awaits. Dropping this still ends it.
+pub async fn on_another_thread<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> T {
+    let ((work, outcome), executor) =
+        (futures_util::FutureExt::remote_handle(work), tokio::runtime::Handle::current());
+    tokio::task::spawn_blocking(move || executor.block_on(work));
+    outcome.await
 }

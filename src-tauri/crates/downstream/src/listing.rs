@@ -94,9 +94,9 @@ impl Lister<'_> {
     }
 
     async fn list(&self, method: &str, key: &str) -> Result<Vec<Object>, Failure> {
-        let listed = tokio::time::timeout(self.patience, self.pages(method, key)).await;
+        let listed = crate::patience::within(self.patience, self.pages(method, key)).await;
         let mut items =
-            listed.unwrap_or_else(|_| Err(Failure::not_sent(format!("did not answer {method} in time."))))?;
+            listed.unwrap_or_else(|| Err(Failure::not_sent(format!("did not answer {method} in time."))))?;
         // A cursor that leads back to the start gives some items twice.
         let mut seen = HashSet::new();
         items.retain(|item| {

@@ -14,6 +14,7 @@ use crate::handshake::handshake;
 use crate::inbox::Inbox;
 use crate::listing::Lists;
 use crate::live::Live;
+use crate::patience::within;
 use crate::redaction::redact;
 use crate::transport::{self, Transport};
 use crate::{Client, Failure, FailureKind, Server, built_in};
@@ -142,7 +143,7 @@ impl Run {
         };
         let serve = async {
             let patience = entry.server.connect_timeout();
-            let started = timeout(patience, start(server, connection)).await.unwrap_or_else(|_| {
+            let started = within(patience, Box::pin(start(server, connection))).await.unwrap_or_else(|| {
                 Err(Failure::not_sent(format!(
                     "did not start within {} s. If it needs longer, raise its `connectTimeoutSeconds`.",
                     patience.as_secs_f64()

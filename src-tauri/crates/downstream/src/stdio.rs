@@ -161,7 +161,13 @@ async fn read(stdout: ChildStdout, inbox: Arc<Inbox>, stderr: Arc<Stderr>) {
         };
         for message in Message::parse(line.clone()) {
             match message {
-                Ok(message) => inbox.deliver(message, None).await,
+                Ok(message) => {
+                    // If it cannot be tied to a request, it may still explain a timeout.
+                    if matches!(&message, Message::Response { id, outcome: Err(_) } if id.is_null()) {
+                        stderr.record(&line);
+                    }
+                    inbox.deliver(message, None).await;
+                }
                 Err(malformed) => match malformed.id.as_ref().and_then(request_id) {
                     Some(id) => inbox
                         .fail(id, Failure::outcome_unknown(format!("sent a broken answer: {malformed}."))),

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use url::Url;
 use usher_catalog::Environment;
 
-use crate::client::read_body_reporting;
+use crate::body::read_body_reporting;
 use crate::redirect::check_move;
 use crate::{Clients, Error, Redirects, site};
 
@@ -145,7 +145,7 @@ async fn read_page(
     }
     let validators = Validators::of(&response);
     let read = read_body_reporting(response, limit_mib << 20, progress).await;
-    let body = read.map_err(|error| Error::unreachable(&url, error))?;
+    let body = read.map_err(|error| Error::Unreachable { site: site.clone(), cause: error.to_string() })?;
     Ok(Page { body: body.ok_or(Error::TooLarge { site, limit_mib })?, validators, url })
 }
 

@@ -11,13 +11,16 @@
 //! An address may hold a credential, so no error here holds more of one than its [`site`].
 
 mod address;
+mod body;
 mod client;
 mod error;
 mod fetch;
+mod proxy;
 mod redirect;
 
 pub use address::{is_loopback, secure_address, site};
-pub use client::{Clients, read_body};
+pub use body::{Body, BodyError, read_body};
+pub use client::Clients;
 pub use error::{Error, cause};
 pub use fetch::{Fetcher, Page, Validators};
 pub use redirect::Redirects;

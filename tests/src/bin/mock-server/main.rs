@@ -29,6 +29,12 @@ struct Options {
     /// Answer `initialize` with this version
     #[arg(long)]
     speaks: Option<String>,
+    /// Refuse an `initialize` that offers any other version
+    #[arg(long)]
+    insists_on: Option<String>,
+    /// Answer each notification with an error, and leave the id out of a `reject`
+    #[arg(long)]
+    careless: bool,
     /// Never give a task's result
     #[arg(long)]
     endless_tasks: bool,
@@ -208,6 +214,15 @@ impl Server {
         match method {
             "" if message["id"] == "roots" => self.state().roots = message.clone(),
             "" => drop(self.state().waiting[message["id"].as_str().unwrap()].send(message.clone())),
+            _ if self.options.careless && message.get("id").is_none() => {
+                self.refuse(&message, -32600, "no id")
+            }
+            "initialize"
+                if let Some(only) = &self.options.insists_on
+                    && params["protocolVersion"] != **only =>
+            {
+                self.refuse(&message, -32602, &format!("only {only} is spoken here"));
+            }
             "notifications/cancelled" => {
                 self.state().listeners.retain(|listener| listener["id"] != params["requestId"]);
                 self.record("cancelled");

@@ -96,6 +96,7 @@ pub fn call(server: &'static Server, request: Value, line: &str) {
             n.inspect(|n| eprintln!("trace {n}: {given}"));
             json!({"content": text(given)["content"], "isError": true})
         }
+        "reject" if server.options.careless => return server.refuse(&Value::Null, -32603, given),
         "reject" if params["arguments"]["error"].is_object() => {
             return server.write(
                 json!({"jsonrpc": "2.0", "id": request["id"], "error": params["arguments"]["error"]})

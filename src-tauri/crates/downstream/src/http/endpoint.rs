@@ -18,6 +18,7 @@ use tokio::time::Instant;
 use url::{Origin, Url};
 use usher_net::{Redirects, cause, site};
 
+use super::cookies::Cookies;
 use super::link::Outgoing;
 use crate::oauth::{self, Account, Tokens};
 use crate::{Failure, FailureKind};
@@ -55,6 +56,7 @@ pub(super) struct Endpoint {
     url: Url,
     /// From the catalog. Any of them may be a credential.
     headers: HeaderMap,
+    cookies: Cookies,
     paused_until: Mutex<Option<Instant>>,
     was_key_refused: AtomicBool,
 }
@@ -77,7 +79,14 @@ impl Endpoint {
             headers.insert(name, value);
         }
         let tokens = Tokens::new(account);
-        Ok(Self { tokens, url, headers, paused_until: Mutex::default(), was_key_refused: false.into() })
+        Ok(Self {
+            tokens,
+            url,
+            headers,
+            cookies: Cookies::default(),
+            paused_until: Mutex::default(),
+            was_key_refused: false.into(),
+        })
     }
 
     /// A request with no body.
@@ -219,6 +228,7 @@ impl Endpoint {
         if let Some(SessionId(id, _)) = request.session.as_ref().filter(|session| session.1 == url.origin()) {
             headers.insert(SESSION_ID, id.clone());
         }
+        self.cookies.add_to(url, &mut headers);
         let failed = |error: reqwest::Error| match error.is_connect() || error.is_builder() {
             true => Failure::not_sent(format!(
                 "cannot be reached at {} ({}). Check the network and its `url`.",
@@ -238,7 +248,7 @@ impl Endpoint {
         if !request.body.is_empty() {
             builder = builder.body(request.body.clone());
         }
-        builder.send().await.map_err(failed)
+        builder.send().await.map_err(failed).inspect(|response| self.cookies.keep(url, response.headers()))
     }
 
     /// A token to try in place of the one that `response` refused.

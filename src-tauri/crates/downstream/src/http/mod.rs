@@ -2,6 +2,7 @@
 //!
 //! Each message travels in a task of its own, so one slow answer delays no other.
 
+mod cookies;
 mod endpoint;
 mod events;
 mod link;

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use reqwest::header::HeaderValue;
 use reqwest::{Method, Response};
 use tokio::time::{Instant, sleep, timeout};
-use usher_net::{cause, read_body};
+use usher_net::{Body, BodyError, read_body};
 use usher_wire::{MAX_LINE_MIB, Message};
 
 use super::events::{Event, Parser};
@@ -35,15 +35,17 @@ fn too_large() -> Failure {
     Failure::outcome_unknown(format!("sent a message of more than {MAX_LINE_MIB} MiB."))
 }
 
-fn broke(error: reqwest::Error) -> Failure {
-    Failure::outcome_unknown(format!("lost its connection before it answered ({}).", cause(error)))
+fn broke(error: BodyError) -> Failure {
+    Failure::outcome_unknown(format!("lost its connection before it answered ({error})."))
 }
 
 pub(super) struct Reader<'a> {
     link: &'a Link,
     session: Option<&'a RemoteSession>,
+    /// An answer that is one message.
+    whole: Option<Response>,
     /// `None` once it has ended.
-    response: Option<Response>,
+    stream: Option<Body>,
     parser: Parser,
     /// Why it ended, if not in good order.
     fault: Option<Failure>,
@@ -55,7 +57,9 @@ impl<'a> Reader<'a> {
         session: Option<&'a RemoteSession>,
         response: impl Into<Option<Response>>,
     ) -> Self {
-        Self { link, session, response: response.into(), parser: Parser::new(MAX_MESSAGE_BYTES), fault: None }
+        let mut whole = response.into();
+        let stream = whole.take_if(|response| is_event_stream(response)).map(Body::of);
+        Self { link, session, whole, stream, parser: Parser::new(MAX_MESSAGE_BYTES), fault: None }
     }
 
     pub async fn event(&mut self) -> Option<Event> {
@@ -63,14 +67,14 @@ impl<'a> Reader<'a> {
             if let Some(event) = self.parser.pop() {
                 return Some(event);
             }
-            match self.response.as_mut()?.chunk().await {
+            match self.stream.as_mut()?.chunk().await {
                 Ok(Some(chunk)) if self.parser.push(&chunk).is_ok() => continue,
                 // Resuming would only fetch the same event again.
                 Ok(Some(_)) => (self.fault, self.parser.last_id) = (Some(too_large()), None),
                 Ok(None) => {}
                 Err(error) => self.fault = Some(broke(error)),
             }
-            self.response = None;
+            self.stream = None;
         }
     }
 
@@ -86,7 +90,7 @@ impl<'a> Reader<'a> {
 
     /// Delivers what comes before the answer to request `id`, and returns that answer.
     pub async fn answer(&mut self, id: u64) -> Result<Message, Failure> {
-        if let Some(response) = self.response.take_if(|response| !is_event_stream(response)) {
+        if let Some(response) = self.whole.take() {
             let body = read_body(response, MAX_MESSAGE_BYTES).await.map_err(broke)?.ok_or_else(too_large)?;
             let not_mcp = || {
                 Failure::outcome_unknown(
@@ -113,7 +117,7 @@ impl<'a> Reader<'a> {
     }
 
     pub async fn finish(mut self) {
-        if self.response.is_some() {
+        if self.stream.is_some() {
             let _ = timeout(LINGER, self.deliver_all()).await;
         }
     }
@@ -176,8 +180,8 @@ impl<'a> Reader<'a> {
             return Err(Failure::not_sent(format!("answered HTTP {status}.")));
         }
         self.parser.restart();
-        self.response = Some(response).filter(|response| status.is_success() && is_event_stream(response));
-        Ok(self.response.is_some())
+        self.stream = (status.is_success() && is_event_stream(&response)).then(|| Body::of(response));
+        Ok(self.stream.is_some())
     }
 }
 

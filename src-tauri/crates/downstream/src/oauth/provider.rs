@@ -247,7 +247,9 @@ impl Sender {
         (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
         // A discovery also probes the server's own address, which may answer with an endless stream.
         if !crate::http::is_event_stream(&response) {
-            let body = read_body(response, MAX_BODY_BYTES).await.map_err(failed)?;
+            let body = read_body(response, MAX_BODY_BYTES)
+                .await
+                .map_err(|error| format!("{} did not answer: {error}", site(&url)))?;
             *answer.body_mut() = body.ok_or_else(|| format!("{} sent an oversized answer", site(&url)))?;
         }
         Ok(answer)
