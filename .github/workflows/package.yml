@@ -6,7 +6,7 @@ on:
     branches: [main]
     tags: ["v*"]
   pull_request:
-    paths: [.github/workflows/package.yml, packaging/**, src-tauri/crates/xtask/src/package**]
+    paths: [.github/workflows/package.yml, packaging/**, src-tauri/crates/xtask/src/package**, tests/tests/installed.rs]
   workflow_dispatch:
 
 permissions:
@@ -23,8 +23,8 @@ jobs:
       matrix:
         include:
           # A program needs a C library as new as the one that it was built with.
-          - { os: ubuntu-24.04, container: "rust:1.95-bookworm", flags: --try }
-          - { os: ubuntu-24.04-arm, container: "rust:1.95-bookworm", flags: --try }
+          - { os: ubuntu-24.04, container: "rust:1.95-bookworm" }
+          - { os: ubuntu-24.04-arm, container: "rust:1.95-bookworm" }
           - { os: macos-latest }
           - { os: macos-15-intel }
           - { os: windows-latest }
@@ -48,7 +48,9 @@ jobs:
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
         run: grep --fixed-strings --line-regexp "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
-      - run: cargo xtask package ${{ matrix.flags }}
+      - run: cargo xtask package --try
+        env:
+          USHER_TEST_KEYRING: throwaway
       - uses: actions/upload-artifact@v6
         with:
           name: usher-${{ runner.os }}-${{ runner.arch }}

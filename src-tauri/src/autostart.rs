@@ -20,6 +20,20 @@ pub fn entry(app: &AppHandle) -> auto_launch::Result<AutoLaunch> {
         .build()
 }
 
+/// Refuses a place that is gone by the next login.
+pub fn enable(app: &AppHandle) -> Result<(), String> {
+    let program = std::env::current_exe().map_err(|error| error.to_string())?;
+    if cfg!(target_os = "macos") && is_passing(&program.to_string_lossy()) {
+        return Err("drag Usher to Applications and open it from there first.".to_owned());
+    }
+    entry(app).and_then(|entry| entry.enable()).map_err(|error| error.to_string())
+}
+
+/// In its disk image, or in the random folder from which macOS runs a download that has not been moved.
+fn is_passing(program: &str) -> bool {
+    program.starts_with("/Volumes/Usher") || program.contains("/AppTranslocation/")
+}
+
 /// The library puts the path in each format as it is given.
 fn written(path: &str, os: &str) -> String {
     match os {
@@ -36,6 +50,12 @@ fn written(path: &str, os: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_an_installed_app_starts_at_login() {
+        let places = ["/Volumes/Usher 1", "/private/var/folders/x/T/AppTranslocation/1/d", "/Applications"];
+        assert_eq!(places.map(|place| is_passing(&format!("{place}/Usher.app"))), [true, true, false]);
+    }
 
     #[test]
     fn a_path_stays_one_word_in_each_format() {

@@ -89,6 +89,8 @@ pub async fn starts_at_login(app: AppHandle) -> Result<bool, String> {
 
 #[tauri::command]
 pub async fn set_starts_at_login(app: AppHandle, enabled: bool) -> Result<(), String> {
-    let set = |entry: auto_launch::AutoLaunch| if enabled { entry.enable() } else { entry.disable() };
-    autostart::entry(&app).and_then(set).map_err(|error| error.to_string())
+    if enabled {
+        return autostart::enable(&app);
+    }
+    autostart::entry(&app).and_then(|entry| entry.disable()).map_err(|error| error.to_string())
 }

@@ -137,12 +137,25 @@ fn a_folder_that_others_may_write_in_is_not_followed() {
     let sandbox = Sandbox::new();
     run(
         &sandbox,
-        &install(&sandbox, "tmp/usher", VERSION),
+        &install(&sandbox, "tmp/usher", &older_version()),
         &["connect", "cursor", "--mode", "meta", "--yes"],
     )
     .ok();
-    install(&sandbox, "tmp/usher", &older_version());
+    install(&sandbox, "tmp/usher", VERSION);
+    assert_eq!(session(&sandbox).1, older_version());
+}
+
+#[test]
+fn the_copy_goes_back_to_an_older_version_only_once_it_is_deleted() {
+    let (sandbox, connect) = (Sandbox::new(), ["connect", "cursor", "--mode", "meta", "--yes"]);
+    run(&sandbox, &install(&sandbox, INSTALLED, VERSION), &connect).ok();
+    let older = install(&sandbox, INSTALLED, &older_version());
     assert_eq!(session(&sandbox).1, VERSION);
+    run(&sandbox, &older, &["connect", "zed", "--yes"]).ok();
+    assert_eq!(session(&sandbox).1, VERSION);
+    std::fs::remove_dir_all(sandbox.path("usher/bin")).unwrap();
+    run(&sandbox, &older, &connect).ok();
+    assert_eq!(session(&sandbox).1, older_version());
 }
 
 #[test]

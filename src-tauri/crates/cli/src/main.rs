@@ -21,6 +21,9 @@ use usher_secrets::Redactor;
 use crate::commands::Command;
 use crate::scope::Scope;
 
+#[cfg(target_os = "macos")]
+embed_plist::embed_info_plist!("../../../../packaging/Info.plist");
+
 /// One relay for all your MCP servers.
 #[derive(Parser)]
 #[command(name = "usher", version, after_help = "Before you uninstall, run `usher restore --all-projects`.")]

@@ -57,7 +57,7 @@ pub fn launcher_path(home: &Home) -> PathBuf {
     home.path().join("bin").join(format!("usher{}", std::env::consts::EXE_SUFFIX))
 }
 
-/// Makes hosts launch the running program.
+/// Makes hosts launch the running program, unless they launch a newer one.
 pub fn install(machine: &Machine) -> Result<(), Error> {
     let (home, program) = (&machine.usher_home, &machine.executable);
     let copy = launcher_path(home);
@@ -68,6 +68,9 @@ pub fn install(machine: &Machine) -> Result<(), Error> {
         let _ = fs::remove_file(path);
     }
     let adopt = |origin: &mut Origin| {
+        if is_newer_than(VERSION, origin, &copy) {
+            return Ok(());
+        }
         let (wanted, held) = (stamp(fs::metadata(program)), stamp(fs::metadata(&copy)));
         let is_whole = held.map(|(size, _)| size) == wanted.map(|(size, _)| size);
         if origin.stamp != wanted || origin.release != VERSION || !is_whole {
@@ -93,7 +96,7 @@ pub fn refresh_launcher(machine: &Machine) -> Result<(), Error> {
     if is_due { install(machine) } else { Ok(()) }
 }
 
-/// Renews the copy if what it was made from has been replaced, and says whether it did. With nothing to
+/// Renews the copy if what it was made from has been replaced by nothing older, and says whether it did. With nothing to
 /// do, this reads one small file and looks at another.
 pub fn follow_upgrade(home: &Home) -> Result<bool, Error> {
     let replaced = |origin: &Origin| {
@@ -106,17 +109,26 @@ pub fn follow_upgrade(home: &Home) -> Result<bool, Error> {
     let copy = launcher_path(home);
     let renew = |origin: &mut Origin| {
         // Another relay may have done it while this one waited for the lock.
-        let Some(source) = replaced(origin) else { return Ok(()) };
+        let Some(source) = replaced(origin) else { return Ok(true) };
         let (draft, stamp) = draft(&source, &copy)?;
         let Some(release) = release_of(&draft) else {
             fs::remove_file(draft)?;
             return Err(io::Error::other(format!("{} does not run. Install it again", source.display())));
         };
+        if is_newer_than(&release, origin, &copy) {
+            origin.stamp = stamp;
+            return fs::remove_file(draft).map(|()| false);
+        }
         put_in_place(&draft, &copy)?;
         (origin.stamp, origin.release) = (stamp, release);
-        Ok(())
+        Ok(true)
     };
-    Origin::update(home, renew)?.map(|()| true).map_err(|cause| Error::write(&copy, cause))
+    Origin::update(home, renew)?.map_err(|cause| Error::write(&copy, cause))
+}
+
+/// Whether the copy is of a later release, and runs. An older program may not read what it has stored.
+fn is_newer_than(release: &str, origin: &Origin, copy: &Path) -> bool {
+    is_older(release, &origin.release) && release_of(copy).is_some_and(|held| is_older(release, &held))
 }
 
 /// So that upgrades are still followed if the installed program was in a folder that has moved.

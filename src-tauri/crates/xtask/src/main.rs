@@ -40,6 +40,8 @@ enum Task {
     Wine(wine::Wine),
     /// Build this system's installer and an archive of the relay
     Package(package::Package),
+    /// Import, call and restore with the programs in a folder
+    Smoke(package::Smoke),
     /// Make a million calls while servers are killed and the catalog is edited
     Soak(soak::Soak),
     /// Fuzz Usher's own parsers
@@ -62,6 +64,7 @@ fn main() -> Result<()> {
         Task::Cross(cross) => cross.run(),
         Task::Wine(wine) => wine.run(),
         Task::Package(package) => package.run(),
+        Task::Smoke(smoke) => smoke.run(),
         Task::Soak(soak) => soak.run(),
         Task::Fuzz(fuzz) => fuzz.run(),
         Task::Bench(bench) => bench.run(),

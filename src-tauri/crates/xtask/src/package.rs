@@ -1,5 +1,6 @@
 //! Builds this system's installer and a stand-alone archive of the relay, into `target/dist`.
 
+mod imports;
 mod notices;
 mod trial;
 
@@ -7,12 +8,13 @@ use std::env::consts::{EXE_SUFFIX, OS};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use usher_tests::tools;
 
+pub use self::trial::Smoke;
 use crate::app;
 use crate::shell::{command, output, run};
 
@@ -25,15 +27,15 @@ pub struct Package {
     /// Package an unoptimised build, which is quicker to make
     #[arg(long)]
     debug: bool,
-    /// Then install the .deb, use it in a throwaway home, and remove it
+    /// Then install it, use it in a throwaway home, and remove it
     #[arg(long = "try")]
     tries: bool,
 }
 
 impl Package {
     pub fn run(self) -> Result<()> {
-        ensure!(!self.tries || OS == "linux", "only the .deb can be tried");
         let built = app::build(self.debug)?;
+        imports::check(&built)?;
         // `packaging/bundle.json` names the stage, so it does not move with CARGO_TARGET_DIR.
         let (stage, dist) = (fresh("target/stage")?, fresh("target/dist")?);
         let triple = output(command("rustc").args(["--print", "host-tuple"])).context("cannot run rustc")?;
@@ -56,7 +58,7 @@ impl Package {
             write_checksum(file)?;
             println!("{} ({} MB)", file.display(), fs::metadata(file)?.len() >> 20);
         }
-        if self.tries { trial::run(&installer, &archive) } else { Ok(()) }
+        if self.tries { trial::install_and_use(&installer, &archive) } else { Ok(()) }
     }
 
     /// Has Tauri pack the app that is already built. The sidecar is named only here: Tauri's build script
