@@ -13,8 +13,11 @@
     Servers:
       (status?.servers.filter((server) => server.state === "failing").length ?? 0) +
       (app.toolChanges.value?.length ?? 0),
-    Hosts: app.held.value?.length,
-    Teams: app.teamNeeds + (app.teams.value?.filter((team) => team.error).length ?? 0),
+    Hosts: app.heldInProjects.length,
+    Teams:
+      app.teamNeeds +
+      (app.teams.value?.flatMap((team) => team.launches).filter(({ isHeld }) => isHeld).length ?? 0) +
+      (app.teams.value?.filter((team) => team.error).length ?? 0),
   });
 </script>
 

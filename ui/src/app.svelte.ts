@@ -36,6 +36,7 @@ export class App {
   readonly questions = new Query(["questions"], () => call("questions"));
   readonly toolChanges = new Query(["catalog"], () => call("toolChanges"));
   readonly held = new Query(["catalog", "hosts"], () => call("held", { project: this.project }));
+  readonly heldInProjects = $derived(this.held.value?.filter(({ isFromTeam }) => !isFromTeam) ?? []);
   readonly worlds = new Query(["catalog"], () => call("worlds"));
   readonly teams = new Query(["catalog", "secrets"], () => call("teams", { project: this.project }));
   /** How many values and secrets the user's teams still need. */

@@ -115,6 +115,31 @@ fn a_bundle_is_unpacked_only_once_it_is_agreed_to_and_runs_from_its_folder() {
     assert_has!(add("--dry-run"), "${CONFIG_DIR}/bundles/");
     assert!(!sandbox.path("usher/bundles").exists());
     assert_has!(add("--yes"), "notes works, with 1 tool.");
+
+    let (file, elsewhere) = (sandbox.path("usher.age").display().to_string(), Sandbox::new());
+    sandbox.usher_with_input(&["export", &file], "a passphrase").ok();
+    elsewhere.usher_with_input(&["unpack", &file, "--yes"], "a passphrase").ok();
+    assert_eq!(elsewhere.serve().text("notes", "jot", json!({})), "called jot");
+
+    let folder = sandbox.path("usher/bundles").read_dir().unwrap().next().unwrap().unwrap().path();
+    let is_kept_after = |days: u64| {
+        let mut uses: Value = sandbox.read("usher/bundles.json").parse().unwrap();
+        let since = &mut uses["bundles"][folder.file_name().unwrap().to_str().unwrap()]["unusedSince"];
+        if let Some(seconds) = since.get_mut("secs_since_epoch") {
+            *seconds = (seconds.as_u64().unwrap() - days * 24 * 3600).into();
+        }
+        sandbox.write("usher/bundles.json", uses.to_string());
+        std::fs::remove_file(sandbox.path("usher/cache/pruned")).unwrap();
+        sandbox.usher(&["list"]).ok();
+        folder.exists()
+    };
+    assert_eq!([0, 40].map(is_kept_after), [true; 2]);
+    sandbox.usher(&["remove", "notes", "--yes"]).ok();
+    let own = json!({"mcpServers": {"notes": {"command": "node", "args": [folder.join("index.js")]}}});
+    sandbox.write("home/.cursor/mcp.json", own.to_string());
+    assert_eq!([0, 40].map(is_kept_after), [true; 2]);
+    sandbox.write("home/.cursor/mcp.json", "{}");
+    assert_eq!([0, 29, 2].map(is_kept_after), [true, true, false]);
 }
 
 #[test]

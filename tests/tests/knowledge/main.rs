@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod app;
+mod editing;
 mod extension;
 mod remote_skills;
 mod site;

@@ -70,7 +70,7 @@ fn a_git_token_is_sent_as_a_header_and_stored_nowhere() {
         "stay out of the catalog"
     );
     assert_has!(
-        sandbox.usher(&["skills", "add", &url, "--token", "${SKILLS_GIT}", "--yes"]).stderr,
+        sandbox.usher(&["skills", "add", &url, "--token", "${SKILLS_GIT}", "--yes"]).failed(),
         "could not be fetched"
     );
     let sent: Vec<_> = site.state().log.iter().filter_map(|(header, _)| header.clone()).collect();

@@ -59,14 +59,16 @@ export interface Operations {
   acceptHeld: (params: { project?: string | null; catalog: string; name: string; digest: string }) => null;
   skills: () => SkillsOverview;
   fetchSkills: () => null;
-  /** `secret` is its token or authorization, which goes to the secret store. */
-  addSkillSource: (params: { source: NewSource; secret?: string | null }) => null;
+  /** `secret` is its token or authorization, which goes to the secret store. Gives its id. */
+  addSkillSource: (params: { source: NewSource; secret?: string | null }) => string;
   removeSkillSource: (params: { id: string }) => null;
   readSkill: (params: { folder: string }) => SkillText;
   /** Gives its file. */
   createSkill: (params: { name: string; description: string; body: string }) => string;
   setSkillOn: (params: { name: string; on: boolean }) => null;
-  setSkillPinned: (params: { name: string; pinned: boolean }) => null;
+  /** `digest` is what `readSkill` gave. */
+  pinSkill: (params: { name: string; digest: string }) => null;
+  unpinSkill: (params: { name: string }) => null;
   worlds: () => WorldsOverview;
   setWorldsRoot: (params: { root?: string | null }) => null;
   /** With their needs as they stand in this project. */
@@ -77,6 +79,8 @@ export interface Operations {
   leaveTeam: (params: { team: string }) => null;
   authorizeTeam: (params: { team: string; value: string }) => null;
   updateTeams: () => null;
+  acceptTeamLaunch: (params: { team: string; name: string; digest: string }) => null;
+  setTeamServerExcluded: (params: { team: string; name: string; excluded: boolean }) => null;
   /** With a project, for that one alone. */
   setTeamValue: (params: { team: string; project?: string | null; name: string; value?: string | null }) => null;
   setTeamSecret: (params: { team: string; project?: string | null; name: string; value: string }) => null;
@@ -226,6 +230,11 @@ export type Controls = { readOnly: boolean, askDestructive: boolean, locked: boo
 export type Decision = "allow" | "ask" | "deny";
 
 /**
+ * One field of a definition.
+ */
+export type DefinitionLine = { kind: LineKind, text: string, };
+
+/**
  * A file that still launches Usher, or still waits for its servers.
  */
 export type Dependence = {
@@ -347,7 +356,11 @@ definition: string,
 /**
  * Accepting names this, so that only the launch that was shown is let through.
  */
-digest: string, isChanged: boolean, };
+digest: string, isChanged: boolean,
+/**
+ * The Teams view has it.
+ */
+isFromTeam: boolean, };
 
 export type HistoryRow = { id: number,
 /**
@@ -499,6 +512,8 @@ options: Array<string>,
  * The names of the servers that need it.
  */
 servers: Array<string>, };
+
+export type LineKind = "same" | "removed" | "added";
 
 export type Mark = {
 /**
@@ -1197,7 +1212,11 @@ owner: string | null, skills: number,
  */
 checkedAt: number | null, };
 
-export type SkillText = { text: string, files: Array<string>, };
+export type SkillText = { text: string, files: Array<string>,
+/**
+ * Names exactly this content, for pinning it. A skill that is too large to pin has none.
+ */
+digest: string | null, };
 
 export type SkillsOverview = { sources: Array<SkillSourceRow>, skills: Array<SkillRow>,
 /**
@@ -1262,7 +1281,15 @@ definition: string,
 /**
  * Names exactly this launch, for accepting it.
  */
-digest: string, isHeld: boolean, };
+digest: string, isHeld: boolean,
+/**
+ * Only a server can be excluded.
+ */
+isServer: boolean,
+/**
+ * For one that is held: the definition, marked where it differs from the one that was accepted.
+ */
+changes: Array<DefinitionLine> | null, };
 
 /**
  * What joining would accept.
@@ -1301,7 +1328,11 @@ versions: Array<TeamVersion>,
 /**
  * Whether the user went back, so that newer versions are not used.
  */
-isHeldBack: boolean, launches: Array<TeamLaunch>, needs: Array<Need>,
+isHeldBack: boolean, launches: Array<TeamLaunch>,
+/**
+ * The names of the servers that the user does without.
+ */
+excluded: Array<string>, needs: Array<Need>,
 /**
  * The needs that are missing, as questions.
  */

@@ -2,6 +2,7 @@
   import Card from "../components/Card.svelte";
   import Empty from "../components/Empty.svelte";
   import Heading from "../components/Heading.svelte";
+  import HeldNotice from "../components/HeldNotice.svelte";
   import Icon from "../components/Icon.svelte";
   import Notice from "../components/Notice.svelte";
   import Prose from "../components/Prose.svelte";
@@ -42,6 +43,7 @@
   <button class="primary" onclick={() => (dialog = "source")}><Icon name="plus" />Add source</button>
 </Heading>
 <Notice kind="error" text={overview.error} />
+<HeldNotice matches={(name: string) => name.startsWith("skills:")} />
 {#if overview.value}
   {const { sources, problems, restingTokens } = $derived(overview.value)}
   {#if problems.length}
@@ -93,7 +95,7 @@
 {:else if dialog === "skill"}
   <NewSkillDialog onclose={close} />
 {:else if opened}
-  <SkillDialog skill={opened} onclose={() => (openFolder = undefined)} />
+  <SkillDialog skill={opened} onchange={overview.refresh} onclose={() => (openFolder = undefined)} />
 {/if}
 
 <style>

@@ -4,6 +4,7 @@
   import Dialog from "../components/Dialog.svelte";
   import Empty from "../components/Empty.svelte";
   import Heading from "../components/Heading.svelte";
+  import HeldNotice from "../components/HeldNotice.svelte";
   import Icon from "../components/Icon.svelte";
   import Notice from "../components/Notice.svelte";
   import Path from "../components/Path.svelte";
@@ -36,6 +37,7 @@
   </button>
 </Heading>
 <Notice kind="error" text={overview.error} />
+<HeldNotice matches={(name: string) => name === "worlds"} />
 {#if overview.value}
   {const { root, worlds, problems } = $derived(overview.value)}
   {#if root}<div class="muted"><Path path={root} /></div>{/if}

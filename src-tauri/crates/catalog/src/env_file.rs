@@ -13,7 +13,13 @@ pub(crate) fn parse(text: &str) -> Result<Vec<(String, String)>, usize> {
             continue;
         }
         let bad_line = || text[..text.len() - rest.len()].matches('\n').count() + 1;
-        let equals = line.find('=').ok_or_else(bad_line)?;
+        // Docker passes such a variable on from the environment, and dotenv skips it. Here that comes to the same.
+        if is_name(without_comment(line.strip_prefix("export ").unwrap_or(line)).trim()) {
+            rest = next.trim_start();
+            continue;
+        }
+        let colon = line.find(": ").filter(|colon| is_name(&line[..*colon]));
+        let equals = colon.or(line.find('=')).ok_or_else(bad_line)?;
         let name = line[..equals].strip_prefix("export ").unwrap_or(&line[..equals]).trim();
         if name.is_empty() || name.contains(char::is_whitespace) {
             return Err(bad_line());
@@ -24,6 +30,10 @@ pub(crate) fn parse(text: &str) -> Result<Vec<(String, String)>, usize> {
         rest = after.trim_start();
     }
     Ok(variables)
+}
+
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// A `#` inside a word belongs to the value.
@@ -71,6 +81,13 @@ mod tests {
             assert_eq!(parse(&format!("# about\r\rexport X={written}\r\nY = 1")), Ok(expected), "{written}");
         }
         assert_eq!(parse("A=1\n\nnot a variable\n"), Err(3));
+    }
+
+    #[test]
+    fn a_name_alone_sets_nothing_and_a_colon_does() {
+        let read = parse("DEBUG\nexport TRACE # if set\nA: b=c\nLAST");
+        assert_eq!(read, Ok(vec![("A".to_owned(), "b=c".to_owned())]));
+        assert_eq!(parse("KEY=-----BEGIN KEY-----\nMIIB\n-----END KEY-----"), Err(3));
     }
 
     proptest! {

@@ -43,7 +43,7 @@ pub struct Proposal {
     pub fields: Map<String, Value>,
     /// Whether it is switched on for anybody. There is nothing to ask until it is.
     pub is_on: bool,
-    pub(crate) is_server: bool,
+    pub is_server: bool,
 }
 
 impl Server {

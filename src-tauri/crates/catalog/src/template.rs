@@ -55,6 +55,12 @@ pub fn escape(text: &str) -> String {
     out
 }
 
+/// Whether a catalog's text names a secret anywhere. An entry that is commented out or faulty needs its secrets once
+/// it is mended.
+pub fn mentions_secret(catalog: &str, name: &str) -> bool {
+    catalog.contains(&format!("{{secret:{name}}}"))
+}
+
 /// The variables and secrets that a template names, those in defaults included.
 pub fn placeholders(template: &str) -> Vec<Piece> {
     let mut found = Vec::new();

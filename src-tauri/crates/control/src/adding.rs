@@ -196,6 +196,7 @@ impl Reading {
     /// A bundle's files come first, so that the catalog never names any that are missing.
     pub fn apply(&mut self, app: &App, addition: &Addition) -> Result<(), Error> {
         if let Some((bundle, folder)) = &mut self.bundle {
+            crate::bundles::note_use(&app.context, &self.revision)?;
             bundle.unpack(folder)?;
         }
         Ok(addition.apply(app)?)

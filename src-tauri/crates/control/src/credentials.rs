@@ -34,10 +34,13 @@ impl Credentials {
 
     /// Takes a value that the user gave as a secret, and gives its name.
     pub fn keep(&mut self, server: &str, label: &str, value: &str, in_use: &[String]) -> String {
-        let is_taken = |name: &String| in_use.contains(name) || self.names().any(|own| own == name);
-        let name = usher_hosts::secret_name(server, label, is_taken);
+        let name = usher_hosts::secret_name(server, label, |name| self.is_taken(name, in_use));
         self.0.push((name.clone(), value.into()));
         name
+    }
+
+    fn is_taken(&self, name: &str, in_use: &[String]) -> bool {
+        in_use.iter().map(String::as_str).chain(self.names()).any(|taken| taken == name)
     }
 
     pub fn take(app: &App, old: &Server, new: &mut Server) -> Result<Self, Error> {
@@ -88,8 +91,7 @@ impl Credentials {
         before: &HashMap<Slot, Vec<Piece>>,
         new: &mut Server,
     ) -> Result<(), Error> {
-        for (slot, text) in slots(new).filter(|(slot, _)| matches!(slot, Slot::Variable(_) | Slot::Header(_)))
-        {
+        for (slot, text) in slots(new).filter(|(slot, _)| matches!(slot, Slot::Setting(_))) {
             let (scheme, was) = match before.get(&slot).map(Vec::as_slice) {
                 Some([Piece::Secret(was)]) => ("", was),
                 Some([Piece::Text(scheme), Piece::Secret(was)]) => (scheme.as_str(), was),
@@ -100,12 +102,9 @@ impl Credentials {
             let Some(value) = typed.strip_prefix(scheme).filter(|value| !value.trim().is_empty()) else {
                 continue;
             };
-            let listing = secrets::list(app)?;
-            let in_use = || listing.stored.iter().chain(&listing.missing).map(|secret| secret.name.as_str());
+            let in_use = Self::in_use(app)?;
             let mut numbered = (2..).map(|number| format!("{was}-{number}"));
-            let name = numbered
-                .find(|name| !in_use().chain(self.names()).any(|taken| taken == name))
-                .unwrap_or_default();
+            let name = numbered.find(|name| !self.is_taken(name, &in_use)).unwrap_or_default();
             *text = template::render(&[Piece::Text(scheme.to_owned()), Piece::Secret(name.clone())]);
             self.0.push((name, value.into()));
         }
@@ -147,36 +146,23 @@ pub(crate) fn hide(app: &App, server: &Server) {
 /// What tells one text of an entry from the others, across an edit.
 #[derive(PartialEq, Eq, Hash)]
 enum Slot {
-    Variable(String),
-    Header(String),
+    /// A variable, a header or the client's secret.
+    Setting(String),
     /// By the flag that it belongs to, or else by its position.
     Argument(String),
     Address,
-    ClientSecret,
 }
 
 fn slots(server: &mut Server) -> impl Iterator<Item = (Slot, &mut String)> {
-    let mut slots = Vec::new();
-    let mut flag = None;
-    for (position, argument) in server.args.iter_mut().enumerate() {
-        let own_flag =
-            argument.split_once('=').map(|(flag, _)| flag.to_owned()).filter(|flag| flag.starts_with('-'));
-        let label = own_flag.clone().or(flag.take()).unwrap_or(position.to_string());
-        flag = (argument.starts_with('-') && own_flag.is_none()).then(|| argument.clone());
-        if flag.is_none() {
-            slots.push((Slot::Argument(label), argument));
-        }
-    }
-    let variables = server
-        .env
-        .iter_mut()
-        .filter_map(|(name, value)| Some((Slot::Variable(name.clone()), value.as_mut()?)));
-    let headers = server.headers.iter_mut().map(|(name, value)| (Slot::Header(name.to_lowercase()), value));
-    let client = server.oauth.iter_mut().flat_map(|oauth| &mut oauth.client_secret);
-    slots.extend(variables.chain(headers));
-    slots.extend(server.url.iter_mut().map(|url| (Slot::Address, url)));
-    slots.extend(client.map(|secret| (Slot::ClientSecret, secret)));
-    slots.into_iter()
+    usher_hosts::texts(server).into_iter().map(|text| {
+        let slot = match (text.is_argument, text.name.as_str()) {
+            (true, "") => Slot::Argument(text.label),
+            (true, _) => Slot::Argument(text.name),
+            (false, "url") => Slot::Address,
+            (false, name) => Slot::Setting(name.to_lowercase()),
+        };
+        (slot, text.template)
+    })
 }
 
 fn secrets_in(pieces: &[Piece]) -> Vec<String> {

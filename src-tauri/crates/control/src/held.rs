@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
+use similar::{ChangeTag, TextDiff};
+use ts_rs::TS;
 use usher_application::{App, secret_scope};
 use usher_catalog::catalog_id;
 use usher_catalog::trust::Trust;
@@ -24,8 +26,41 @@ pub struct Held {
     pub is_changed: bool,
     /// For a team's, what its trust is filed under.
     pub team: Option<String>,
+    /// Its definition, with what differs from the accepted one where that is known.
+    #[serde(skip)]
+    pub lines: Vec<Line>,
     #[serde(skip)]
     origin: Arc<Origin>,
+}
+
+/// One field of a definition.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, TS)]
+#[ts(rename = "DefinitionLine")]
+pub struct Line {
+    pub kind: LineKind,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, TS)]
+#[serde(rename_all = "lowercase")]
+pub enum LineKind {
+    Same,
+    Removed,
+    Added,
+}
+
+/// The whole [`definition`], and with `before`, the fields that it had instead.
+pub(crate) fn lines(before: Option<&Proposal>, now: &Proposal) -> Vec<Line> {
+    let [before, now] = [before.unwrap_or(now), now].map(|proposal| definition(&proposal.fields) + "\n");
+    let line = |change: similar::Change<&str>| Line {
+        kind: match change.tag() {
+            ChangeTag::Equal => LineKind::Same,
+            ChangeTag::Delete => LineKind::Removed,
+            ChangeTag::Insert => LineKind::Added,
+        },
+        text: change.value().trim_end().to_owned(),
+    };
+    TextDiff::from_lines(&before, &now).iter_all_changes().map(line).collect()
 }
 
 fn as_written<S: Serializer>(proposal: &Proposal, out: S) -> Result<S::Ok, S::Error> {
@@ -58,6 +93,7 @@ pub fn list(context: &Context) -> Result<Vec<Held>, Error> {
         held.extend(file.held(&origin, context, &trust).into_iter().map(|server| Held {
             catalog: origin.path.clone(),
             is_changed: trust.has_accepted_any(&origin, &server),
+            lines: lines(crate::teams::accepted_before(context, &trust, &origin, &server).as_ref(), &server),
             origin: Arc::clone(&origin),
             team: (origin.kind == OriginKind::Team).then(|| origin.id.clone()),
             server,

@@ -38,7 +38,7 @@ pub async fn index(app: &App, names: &[String], progress: impl Fn(&Indexed)) -> 
     if names.is_empty() {
         // A failure leaves the last copy in force, and `usher team` or `usher skills check` reports it.
         let _ = crate::teams::update(app).await;
-        crate::skills::fetch(app).await;
+        crate::skills::fetch(app, || ()).await;
     }
     let catalog = Catalog::load(&app.context);
     let mut problems = catalog.problems.clone();

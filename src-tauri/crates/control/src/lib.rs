@@ -9,6 +9,7 @@ pub mod accounts;
 pub mod adding;
 pub mod adjusting;
 pub mod agent;
+mod bundles;
 pub mod changes;
 pub mod controls;
 mod credentials;

@@ -5,6 +5,7 @@
 
 use usher_application::{App, secret_scope};
 use usher_catalog::edit::{self, Change, Draft};
+use usher_catalog::template::mentions_secret;
 use usher_catalog::{Catalog, Context, Entry, Origin, Server};
 use usher_downstream::oauth::{self, Account};
 
@@ -49,11 +50,10 @@ pub fn plan_remove(context: &Context, name: &str) -> Result<Removal, Error> {
     let (entry, names) = own_entry(context, name)?;
     draft.remove(name)?;
     let change = draft.finish();
-    // A secret with a name of the user's own choosing may be meant for the next server too. The text is searched,
-    // since an entry that is commented out or faulty needs its secrets once it is mended.
+    // A secret with a name of the user's own choosing may be meant for the next server too.
     let is_its_own =
         |secret: &String| names.iter().any(|name| secret.to_lowercase().starts_with(&format!("{name}-")));
-    let is_unused = |secret: &String| !change.after.contains(&format!("{{secret:{secret}}}"));
+    let is_unused = |secret: &String| !mentions_secret(&change.after, secret);
     let secrets =
         entry.secret_names().into_iter().filter(|secret| is_its_own(secret) && is_unused(secret)).collect();
     Ok(Removal { change, secrets, entry })

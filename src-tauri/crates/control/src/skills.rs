@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 pub use edits::{
-    NewSource, add_source, create, plan_add_source, plan_pin, plan_remove_source, plan_switch, plan_unpin,
+    NewSource, add_source, create, plan_add_source, plan_pin, plan_pin_shown, plan_remove_source,
+    plan_switch, plan_unpin, try_source,
 };
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -36,6 +38,10 @@ pub enum Error {
     Secret(#[from] crate::secrets::Error),
     #[error("the source cannot be added: {0}")]
     Address(#[from] remote::Error),
+    #[error("the source was not added, since it could not be fetched: {0}")]
+    NotFetched(String),
+    #[error("the skill \"{0}\" has changed since it was shown, so it was not pinned. Read it again.")]
+    ChangedSinceShown(String),
     #[error("{} is not a folder. Create it, or give the address of a git repository or an index.", .0.display())]
     NotAFolder(PathBuf),
     #[error(
@@ -108,6 +114,8 @@ pub struct SkillRow {
 pub struct SkillText {
     pub text: String,
     pub files: Vec<String>,
+    /// Names exactly this content, for pinning it. A skill that is too large to pin has none.
+    pub digest: Option<String>,
 }
 
 pub fn overview(context: &Context) -> SkillsOverview {
@@ -202,10 +210,11 @@ fn source_row(source: &Source, report: &SourceReport, skills: usize, context: &C
     }
 }
 
-/// Fetches every remote source now. [`overview`] then shows how each fared.
-pub async fn fetch(app: &App) {
+/// Fetches every remote source now. [`overview`] shows how each fared as soon as `on_each` has been called for it.
+pub async fn fetch(app: &App, on_each: impl Fn()) {
     let sources = Remotes::of(&Catalog::load(&app.context), &app.context).sources;
-    join_all(sources.iter().map(|source| remote::refresh_source(app, source, When::Now))).await;
+    join_all(sources.iter().map(|source| remote::refresh_source(app, source, When::Now).map(|_| on_each())))
+        .await;
 }
 
 /// The skill in `folder`, served or not. Only a folder that [`overview`] gives can be read.
@@ -216,8 +225,9 @@ pub fn read(context: &Context, folder: &Path) -> Result<SkillText, Error> {
         name: folder.display().to_string(),
         near: Vec::new(),
     })?;
-    Ok(SkillText {
-        text: skill.source_text()?,
-        files: skill.files().into_iter().map(|file| file.path).collect(),
-    })
+    let (text, files, digest) = match skill.snapshot() {
+        Ok((text, files, digest)) => (text, files, Some(digest)),
+        Err(_) => (skill.source_text()?, skill.files(), None),
+    };
+    Ok(SkillText { text, files: files.into_iter().map(|file| file.path).collect(), digest })
 }

@@ -14,11 +14,14 @@ use usher_application::{App, secret_scope};
 use usher_catalog::edit::{Change, Draft, Section};
 use usher_catalog::team::{Copies, Team};
 use usher_catalog::trust::Trust;
-use usher_catalog::{CatalogFile, Context, Origin, OriginKind, Proposal};
+use usher_catalog::{CatalogFile, Context, Origin, OriginKind, Proposal, same_name};
 use usher_home::{Stored, files};
 use usher_knowledge::remote::{self, When, team};
 use usher_secrets::Secret;
+pub(crate) use versions::accepted_before;
 pub use versions::{changes, use_version, versions};
+
+use crate::held::{self, Line};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -42,6 +45,10 @@ pub enum Error {
     NoSuchVersion,
     #[error("the team catalog has no placeholder named \"{0}\". `usher team` shows what it needs.")]
     NoSuchNeed(String),
+    #[error("the team catalog has no server named \"{0}\". `usher team` shows what it has.")]
+    NoSuchServer(String),
+    #[error("{0} has changed since it was shown. Look at it again.")]
+    ChangedSinceShown(String),
     #[error("{0} is a credential, which must stay out of the catalog. Run `usher team secret {0}`.")]
     IsSecret(String),
     #[error("the value is empty, so nothing was stored.")]
@@ -66,6 +73,8 @@ pub struct TeamRow {
     /// Whether the user went back, so that newer versions are not used.
     pub is_held_back: bool,
     pub launches: Vec<TeamLaunch>,
+    /// The names of the servers that the user does without.
+    pub excluded: Vec<String>,
     pub needs: Vec<Need>,
     /// The needs that are missing, as questions.
     pub inputs: Vec<usher_hosts::Input>,
@@ -89,6 +98,10 @@ pub struct TeamLaunch {
     /// Names exactly this launch, for accepting it.
     pub digest: String,
     pub is_held: bool,
+    /// Only a server can be excluded.
+    pub is_server: bool,
+    /// For one that is held: the definition, marked where it differs from the one that was accepted.
+    pub changes: Option<Vec<Line>>,
 }
 
 /// What joining would accept.
@@ -173,9 +186,11 @@ impl Membership {
 fn launch(server: &Proposal, is_held: bool) -> TeamLaunch {
     TeamLaunch {
         name: server.name.clone(),
-        definition: crate::held::definition(&server.fields),
+        definition: held::definition(&server.fields),
         digest: server.spec.digest(),
         is_held,
+        is_server: server.is_server,
+        changes: None,
     }
 }
 
@@ -189,6 +204,14 @@ pub fn list(app: &App) -> Result<Vec<TeamRow>, Error> {
         let mut report = |fault: Error| error = Some(fault.to_string());
         let file = member.file(context).map_err(&mut report).unwrap_or_default();
         let needs = needs::list(app, &member, &file).map_err(&mut report).unwrap_or_default();
+        let describe = |server: Proposal| {
+            let is_held = !trust.accepts(&member.origin, &server);
+            let before = is_held.then(|| accepted_before(context, &trust, &member.origin, &server)).flatten();
+            TeamLaunch {
+                changes: before.map(|before| held::lines(Some(&before), &server)),
+                ..launch(&server, is_held)
+            }
+        };
         TeamRow {
             key: team.key(),
             label: team.label(),
@@ -197,10 +220,8 @@ pub fn list(app: &App) -> Result<Vec<TeamRow>, Error> {
             error,
             versions: versions::describe(&history),
             is_held_back: history.held_at.is_some(),
-            launches: file
-                .runnable()
-                .map(|server| launch(&server, !trust.accepts(&member.origin, &server)))
-                .collect(),
+            launches: file.runnable().map(describe).collect(),
+            excluded: team.exclude.clone(),
             inputs: needs.iter().filter_map(Need::input).collect(),
             needs,
         }
@@ -262,6 +283,37 @@ pub fn join(
     team::keep(&context.home, &member.team, text)?;
     member.accept(context, &file, |_| true)?;
     Ok(change.apply(&context.home)?)
+}
+
+/// Accepts the launch that was shown, which `digest` names, in whichever projects the team is used.
+pub fn accept(context: &Context, team: Option<&str>, name: &str, digest: &str) -> Result<(), Error> {
+    let member = Membership::find(context, team)?;
+    let file = member.file(context)?;
+    let is_shown = |proposal: &Proposal| proposal.name == name && proposal.spec.digest() == digest;
+    if !file.runnable().any(|proposal| is_shown(&proposal)) {
+        return Err(Error::ChangedSinceShown(name.to_owned()));
+    }
+    member.accept(context, &file, is_shown)
+}
+
+/// The change by which the user does without one of the team's servers, or takes it back.
+pub fn plan_exclude(
+    context: &Context,
+    team: Option<&str>,
+    name: &str,
+    is_excluded: bool,
+) -> Result<Change, Error> {
+    let member = Membership::find(context, team)?;
+    let file = member.file(context)?;
+    let mut names = file.servers().map(|server| &server.name).chain(&member.team.exclude);
+    let name =
+        names.find(|known| same_name(known, name)).ok_or_else(|| Error::NoSuchServer(name.to_owned()))?;
+    let (draft, section) = member.edit(context)?;
+    section.remove_items("exclude", None, |written| same_name(written, name));
+    if is_excluded {
+        section.push("exclude", name.as_str());
+    }
+    Ok(draft.finish())
 }
 
 pub fn plan_leave(context: &Context, team: Option<&str>) -> Result<Change, Error> {

@@ -47,6 +47,7 @@ fn prune(app: &App, now: SystemTime) {
     let home = &app.context.home;
     prune_drafts(home, now - HOUR);
     prune_caches(&app.context, now - KEPT);
+    log(crate::bundles::prune(&app.context, now, now - KEPT));
     usher_history::prune(home, now);
     log(prune_removed_servers(home, now - KEPT));
     log(usher_hosts::Machine::new(&app.context).map(|machine| usher_hosts::tidy(&machine)));

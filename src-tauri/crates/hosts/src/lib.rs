@@ -54,7 +54,7 @@ mod wrapper;
 
 pub use apply::{Findings, Step, Trial};
 pub use central::{Central, central_catalog};
-
+pub use credentials::texts;
 pub use error::Error;
 pub use host::{Host, Mode};
 pub use import::ImportRequest;

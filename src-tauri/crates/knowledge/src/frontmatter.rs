@@ -45,7 +45,13 @@ impl<'a> Document<'a> {
         let text = match self.lines_of(key) {
             Some((first, rest)) => scalar(first, &rest),
             // Frontmatter in braces has no line for each field.
-            None if self.yaml?.trim_start().starts_with('{') => self.as_json()?[key].as_str()?.to_owned(),
+            None if self.yaml?.trim_start().starts_with('{') => {
+                let fields = self.as_json()?;
+                let (_, value) = fields.as_object()?.iter().find(|(own, _)| own.eq_ignore_ascii_case(key))?;
+                value
+                    .as_str()
+                    .map_or_else(|| value.as_bool().map(|flag| flag.to_string()), |text| Some(text.into()))?
+            }
             None => return None,
         };
         Some(text.trim().to_owned()).filter(|text| !text.is_empty())
@@ -127,6 +133,7 @@ mod tests {
             ("metadata:\n  description: inner\ndescription: outer", "outer"),
             ("  name: x\n  description: indented", "indented"),
             ("{name: x, description: braces}", "braces"),
+            ("{Name: x, DESCRIPTION: braces}", "braces"),
         ] {
             assert_eq!(description(yaml).as_deref(), Some(meant), "{yaml}");
         }

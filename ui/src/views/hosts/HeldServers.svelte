@@ -8,18 +8,17 @@
   import { attempt } from "../../lib/toasts.svelte";
 
   const app = useApp();
-  const { held } = app;
 </script>
 
-<Notice kind="error" text={held.error} />
-{#if held.value?.length}
+<Notice kind="error" text={app.held.error} />
+{#if app.heldInProjects.length}
   <Card
     title="Held servers"
     about="They come from a catalog that other people can change. Accepting one lets it run as you."
     flush
   >
     <ul class="rows">
-      {#each held.value as { name, catalog, digest, definition, isChanged }, position (position)}
+      {#each app.heldInProjects as { name, catalog, digest, definition, isChanged }, position (position)}
         <li class="stack tight">
           <div class="line">
             <strong class="clip">{name}</strong>

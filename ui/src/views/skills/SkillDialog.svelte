@@ -9,10 +9,18 @@
   import type { SkillRow } from "../../hub/types";
   import { count } from "../../lib/format";
 
-  const { skill, onclose }: { skill: SkillRow; onclose: () => void } = $props();
+  const { skill, onchange, onclose }: { skill: SkillRow; onchange: () => void; onclose: () => void } =
+    $props();
   const content = new Query([], () => call("readSkill", { folder: skill.folder }));
   const pinning = new Task();
-  const pin = (pinned: boolean) => pinning.run(() => call("setSkillPinned", { name: skill.name, pinned }));
+  const unpin = () => pinning.run(() => call("unpinSkill", { name: skill.name }));
+
+  /** The hub refuses if the files are no longer those that are shown, and then they are shown afresh. */
+  async function pin(digest: string) {
+    await pinning.run(() => call("pinSkill", { name: skill.name, digest }));
+    content.refresh();
+    onchange();
+  }
 </script>
 
 <Dialog title={skill.name} wide error={pinning.error ?? content.error} {onclose}>
@@ -33,10 +41,11 @@
     {#if skill.standing !== "shadowed"}
       <small class="grow">A pinned skill is served only while its files are as they are now.</small>
       {#if skill.pinned}
-        <button type="button" disabled={pinning.isBusy} onclick={() => pin(false)}>Unpin</button>
+        <button type="button" disabled={pinning.isBusy} onclick={unpin}>Unpin</button>
       {/if}
-      {#if !skill.pinned || skill.remark}
-        <button type="button" disabled={pinning.isBusy} onclick={() => pin(true)}>
+      {#if content.value?.digest && (!skill.pinned || skill.remark)}
+        {const digest = $derived(content.value.digest)}
+        <button type="button" disabled={pinning.isBusy} onclick={() => pin(digest)}>
           {skill.pinned ? "Pin again" : "Pin"}
         </button>
       {/if}

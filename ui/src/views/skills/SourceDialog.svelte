@@ -1,9 +1,9 @@
 <script lang="ts">
   import Choice from "../../components/Choice.svelte";
   import Dialog from "../../components/Dialog.svelte";
-  import { call, chooseFolder } from "../../hub/shell";
+  import { callUntil, chooseFolder } from "../../hub/shell";
   import { Task } from "../../hub/task.svelte";
-  import { attempt } from "../../lib/toasts.svelte";
+  import { attempt, toasts } from "../../lib/toasts.svelte";
 
   const { onclose }: { onclose: () => void } = $props();
   const KINDS = [
@@ -22,9 +22,19 @@
   let reference = $state("");
   let secret = $state("");
 
-  async function save() {
-    const source = { place, kind, id: null, credential: null, reference: reference.trim() || null };
-    await call("addSkillSource", { source, secret: kind === "directory" ? null : secret });
+  async function save(signal: AbortSignal) {
+    const source = {
+      place,
+      kind,
+      id: null,
+      credential: null,
+      reference: (kind === "git" && reference.trim()) || null,
+    };
+    const id = await callUntil(signal, "addSkillSource", {
+      source,
+      secret: kind === "directory" ? null : secret,
+    });
+    toasts.show({ text: `Added ${id}.` });
     onclose();
   }
 </script>
@@ -60,6 +70,6 @@
   {/if}
   {#snippet actions()}
     <button type="button" onclick={onclose}>Cancel</button>
-    <button class="primary" disabled={saving.isBusy}>{saving.isBusy ? "Adding…" : "Add"}</button>
+    <button class="primary" disabled={saving.isBusy}>{saving.isBusy ? "Fetching…" : "Add"}</button>
   {/snippet}
 </Dialog>

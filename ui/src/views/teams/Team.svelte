@@ -2,8 +2,11 @@
   import { useApp } from "../../app.svelte";
   import Card from "../../components/Card.svelte";
   import Dialog from "../../components/Dialog.svelte";
+  import Diff from "../../components/Diff.svelte";
   import Icon from "../../components/Icon.svelte";
   import Notice from "../../components/Notice.svelte";
+  import Rows from "../../components/Rows.svelte";
+  import Switch from "../../components/Switch.svelte";
   import { call } from "../../hub/shell";
   import { Task } from "../../hub/task.svelte";
   import type { TeamRow } from "../../hub/types";
@@ -20,6 +23,14 @@
   let dialog = $state<"authorize" | "leave">();
   let value = $state("");
 
+  const servers = $derived(
+    [
+      ...team.launches.filter(({ isServer }) => isServer).map(({ name }) => ({ name, isUsed: true })),
+      ...team.excluded.map((name) => ({ name, isUsed: false })),
+    ].sort((a, b) => a.name.localeCompare(b.name)),
+  );
+  const setUsed = (name: string, isUsed: boolean) =>
+    attempt(call("setTeamServerExcluded", { team: team.key, name, excluded: !isUsed }));
   const update = () => updating.run(() => call("updateTeams").then(app.teams.refresh));
 
   function close() {
@@ -53,23 +64,50 @@
       `Not updated: ${team.error} ${team.versions.length ? "The last good version stays in force." : ""}`}
   />
   <p>
-    {team.launches.length ? `It has ${list(team.launches.map(({ name }) => name))}.` : "It has no servers."}
+    {team.launches.length
+      ? `It has ${list(team.launches.map(({ name }) => name))}.`
+      : "You use none of its servers."}
     {team.projects ? `It is used only in ${list(team.projects)}.` : ""}
   </p>
-  {#each team.launches.filter(({ isHeld }) => isHeld) as { name, digest, definition }, position (position)}
+  {#each team.launches.filter(({ isHeld }) => isHeld) as { name, digest, definition, changes, isServer }, position (position)}
     <div class="stack tight">
-      <Notice kind="warning" text="“{name}” is new or changed. Accepting lets it run as you.">
+      <Notice
+        kind="warning"
+        text="“{name}” {changes ? 'has changed' : 'is new or changed'}. Accepting lets it run as you."
+      >
+        {#if isServer}
+          <button aria-label="Leave out {name}" onclick={() => setUsed(name, false)}>Leave out</button>
+        {/if}
         <button
           aria-label="Accept {name}"
-          onclick={() => attempt(call("acceptHeld", { catalog: team.label, name, digest }))}
+          onclick={() => attempt(call("acceptTeamLaunch", { team: team.key, name, digest }))}
         >
           Accept
         </button>
       </Notice>
-      <Definition text={definition} />
+      {#if changes}<div class="changes"><Diff lines={changes} /></div>{:else}<Definition
+          text={definition}
+        />{/if}
     </div>
   {/each}
 </Card>
+{#if servers.length}
+  <Card
+    title="Its servers"
+    about="One that you leave out is in none of your hosts, and asks nothing of you."
+    flush
+  >
+    <Rows items={servers}>
+      {#snippet row({ name, isUsed }: (typeof servers)[number])}
+        <div class="line">
+          <strong class="clip">{name}</strong>
+          <span class="grow muted">{isUsed ? "" : "Left out"}</span>
+          <Switch label="Use {name}" isOn={isUsed} onchange={(isOn: boolean) => setUsed(name, isOn)} />
+        </div>
+      {/snippet}
+    </Rows>
+  </Card>
+{/if}
 {#if team.needs.length}<Needs {team} />{/if}
 {#if team.versions.length}<Versions {team} />{/if}
 
@@ -101,3 +139,10 @@
     {/snippet}
   </Dialog>
 {/if}
+
+<style>
+  /* All that is accepted must be in view. */
+  .changes {
+    overflow-wrap: anywhere;
+  }
+</style>

@@ -5,7 +5,7 @@ use clap::Args;
 use usher_application::App;
 use usher_catalog::same_name;
 use usher_control::changes::{self, ChangedServer, ToolChange};
-use usher_control::held::{self, Held};
+use usher_control::held::{self, Held, LineKind};
 
 use crate::terminal::{self, Consent, say};
 
@@ -83,13 +83,20 @@ fn show_changes(ChangedServer { name, catalog, changes, .. }: &ChangedServer) {
     }
 }
 
-fn show(Held { catalog, server, is_changed, .. }: &Held) {
+fn show(Held { catalog, server, is_changed, lines, .. }: &Held) {
     say(format!(
         "{} {} in {}:",
         server.name,
         if *is_changed { "has changed" } else { "is new" },
         catalog.display()
     ));
-    held::definition(&server.fields).lines().for_each(|line| say(format!("  {line}")));
+    for line in lines {
+        let sign = match line.kind {
+            LineKind::Same => ' ',
+            LineKind::Removed => '-',
+            LineKind::Added => '+',
+        };
+        say(format!("{sign} {}", line.text));
+    }
     say("Accepting lets it run with your permissions and your environment's variables.");
 }

@@ -34,6 +34,9 @@ pub enum Skills {
         /// A git token, or an index's Authorization value, as '${secret:NAME}'
         #[arg(long, visible_alias = "authorization", value_name = "PLACEHOLDER")]
         token: Option<String>,
+        /// Add it without fetching it first
+        #[arg(long)]
+        no_verify: bool,
         #[command(flatten)]
         consent: Consent,
     },
@@ -89,13 +92,15 @@ impl Skills {
         let (context, home) = (&app.context, &app.context.home);
         match self {
             Self::List { json } => list(&skills::overview(context), json)?,
-            Self::Add { place, id, kind, reference, token, consent } => {
-                let (change, id) = skills::plan_add_source(
-                    context,
-                    &NewSource { place, id, kind, reference, credential: token },
-                )?;
-                if consent.apply(&change, home)? {
-                    skills::fetch(app).await;
+            Self::Add { place, id, kind, reference, token, no_verify, consent } => {
+                let new = NewSource { place, id, kind, reference, credential: token };
+                let (change, id) = skills::plan_add_source(context, &new)?;
+                terminal::show_change(&change)?;
+                if consent.given()? {
+                    if !no_verify {
+                        skills::try_source(app, &new, None).await?;
+                    }
+                    change.apply(home)?;
                     let overview = skills::overview(context);
                     let found = overview.skills.iter().filter(|skill| skill.source == id).count();
                     say(format!("Added {id}, with {}.", count(found, "skill")));
@@ -123,7 +128,7 @@ impl Skills {
             }
             Self::Check { offline, json } => {
                 if !offline {
-                    skills::fetch(app).await;
+                    skills::fetch(app, || ()).await;
                 }
                 let overview = skills::overview(context);
                 if json {

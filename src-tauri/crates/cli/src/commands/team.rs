@@ -40,6 +40,18 @@ enum Action {
     Leave(Consent),
     /// Fetch it now
     Update,
+    /// Do without one of its servers
+    Exclude {
+        name: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Use a server that you excluded again
+    Include {
+        name: String,
+        #[command(flatten)]
+        consent: Consent,
+    },
     /// Give your value for one of its ${NAME} placeholders
     Set {
         name: String,
@@ -86,6 +98,7 @@ impl Team {
             None | Some(Action::Update) => true,
             Some(Action::Join { here, .. } | Action::Set { here, .. } | Action::Secret { here, .. }) => *here,
             Some(Action::Leave(_) | Action::Authorize | Action::Changes { .. })
+            | Some(Action::Exclude { .. } | Action::Include { .. })
             | Some(Action::Rollback { .. } | Action::Latest(_)) => false,
         }
     }
@@ -109,6 +122,12 @@ impl Team {
                     teams::leave(app, team, &change)?;
                 }
             }
+            Some(Action::Exclude { name, consent }) => {
+                consent.apply(&teams::plan_exclude(context, team, &name, true)?, &context.home)?;
+            }
+            Some(Action::Include { name, consent }) => {
+                consent.apply(&teams::plan_exclude(context, team, &name, false)?, &context.home)?;
+            }
             Some(Action::Set { name, value, here, consent }) => {
                 consent
                     .apply(&teams::plan_value(app, team, &name, value.as_deref(), here)?, &context.home)?;
@@ -119,9 +138,7 @@ impl Team {
                     "nothing was stored. Give only the name, then type the value or pipe it in."
                 );
                 teams::set_secret(app, team, &name, &read_value(&name)?, here)?;
-                say(format!(
-                    "Stored {name}. Servers that are running keep an older value until `usher reload`."
-                ));
+                say(format!("Stored {name}."));
             }
             Some(Action::Authorize) => {
                 teams::authorize(app, team, Some(&read_value(AUTHORIZATION)?))?;
@@ -214,6 +231,9 @@ fn status(app: &App, as_json: bool) -> Result<ExitCode> {
         say(&row.label);
         let names: Vec<_> = row.launches.iter().map(|launch| launch.name.as_str()).collect();
         say(format!("  has: {}", if names.is_empty() { "nothing yet".to_owned() } else { names.join(", ") }));
+        if !row.excluded.is_empty() {
+            say(format!("  excluded: {}", row.excluded.join(", ")));
+        }
         for version in &row.versions {
             let mark = match (version.is_in_force, row.is_held_back) {
                 (true, true) => " (in force until `usher team latest`)",

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use usher_application::App;
 use usher_catalog::Relocation;
 use usher_catalog::edit::{self, Change, Draft, ServerChange};
+use usher_catalog::template::mentions_secret;
 use usher_history::Recorded;
 use usher_home::files::{self, canonical};
 use usher_home::history::Subject;
@@ -126,7 +127,7 @@ impl<'a> Reversal<'a> {
         for ((scope, name), value) in values {
             let scope = Scope::of_key(scope);
             let now = self.app.secrets.get(&scope, &name)?;
-            let is_named = catalogs.iter().any(|text| text.contains(&format!("{{secret:{name}}}")));
+            let is_named = catalogs.iter().any(|text| mentions_secret(text, &name));
             if now.as_ref().map(|now| now.expose()) != value.as_deref() && (value.is_some() || !is_named) {
                 changes.push(SecretChange { scope, name, value, is_set: now.is_some() });
             }

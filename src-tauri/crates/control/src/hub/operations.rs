@@ -18,7 +18,7 @@ use super::fault::Fault;
 use super::inventory::ServerInfo;
 use super::memory::Memory;
 use super::questions::WaitingQuestion;
-use super::review::{HeldServer, Recipes};
+use super::review::{HeldServer, Recipes, without_held};
 use super::table::operations;
 use super::tools::{ToolInfo, UiPlace, UnmatchedRule, place_of};
 use super::trial::{Answer, TestResult};
@@ -131,10 +131,13 @@ operations! { hub;
     blocking acceptHeld(project: Option<PathBuf>, catalog: PathBuf, name: String, digest: String) -> () =
         hub.accept_held(project, &catalog, &name, &digest)?;
 
-    blocking skills() -> SkillsOverview = skills::overview(hub.context());
-    async fetchSkills() -> () = skills::fetch(&hub.app).await;
-    /// `secret` is its token or authorization, which goes to the secret store.
-    async addSkillSource(source: NewSource, secret: Option<String>) -> () =
+    blocking skills() -> SkillsOverview = {
+        let overview = skills::overview(hub.context());
+        SkillsOverview { problems: without_held(overview.problems), ..overview }
+    };
+    async fetchSkills() -> () = skills::fetch(&hub.app, || hub.changed(Topic::Catalog)).await;
+    /// `secret` is its token or authorization, which goes to the secret store. Gives its id.
+    async addSkillSource(source: NewSource, secret: Option<String>) -> String =
         skills::add_source(&hub.app_in(None), source, secret).await?;
     blocking removeSkillSource(id: String) -> () = hub.apply(|| skills::plan_remove_source(hub.context(), &id))?;
     blocking readSkill(folder: PathBuf) -> SkillText = skills::read(hub.context(), &folder)?;
@@ -142,11 +145,13 @@ operations! { hub;
     blocking createSkill(name: String, description: String, body: String) -> PathBuf =
         skills::create(hub.context(), &name, &description, &body)?;
     blocking setSkillOn(name: String, on: bool) -> () = hub.apply(|| skills::plan_switch(hub.context(), &name, on))?;
-    blocking setSkillPinned(name: String, pinned: bool) -> () = {
-        let plan = if pinned { skills::plan_pin } else { skills::plan_unpin };
-        hub.apply(|| plan(hub.context(), std::slice::from_ref(&name)))?;
+    /// `digest` is what `readSkill` gave.
+    blocking pinSkill(name: String, digest: String) -> () = hub.apply(|| skills::plan_pin_shown(hub.context(), &name, &digest))?;
+    blocking unpinSkill(name: String) -> () = hub.apply(|| skills::plan_unpin(hub.context(), std::slice::from_ref(&name)))?;
+    blocking worlds() -> WorldsOverview = {
+        let overview = worlds::overview(hub.context());
+        WorldsOverview { problems: without_held(overview.problems), ..overview }
     };
-    blocking worlds() -> WorldsOverview = worlds::overview(hub.context());
     blocking setWorldsRoot(root: Option<PathBuf>) -> () = hub.apply(|| worlds::plan_root(hub.context(), root.as_deref()))?;
 
     /// With their needs as they stand in this project.
@@ -162,6 +167,10 @@ operations! { hub;
         teams::leave(&hub.app_in(None), Some(&team), &teams::plan_leave(hub.context(), Some(&team))?)?;
     blocking authorizeTeam(team: String, value: String) -> () = teams::authorize(&hub.app, Some(&team), Some(&value.into()))?;
     async updateTeams() -> () = teams::update(&hub.app).await?;
+    blocking acceptTeamLaunch(team: String, name: String, digest: String) -> () =
+        teams::accept(hub.context(), Some(&team), &name, &digest)?;
+    blocking setTeamServerExcluded(team: String, name: String, excluded: bool) -> () =
+        hub.apply(|| teams::plan_exclude(hub.context(), Some(&team), &name, excluded))?;
     /// With a project, for that one alone.
     blocking setTeamValue(team: String, project: Option<PathBuf>, name: String, value: Option<String>) -> () = {
         let (only_here, app) = (project.is_some(), hub.app_in(project));

@@ -27,6 +27,14 @@ pub struct HeldServer {
     /// Accepting names this, so that only the launch that was shown is let through.
     digest: String,
     is_changed: bool,
+    /// The Teams view has it.
+    is_from_team: bool,
+}
+
+/// The window has a button for what waits for review, so it needs no advice to run a command.
+pub(super) fn without_held(mut problems: Vec<String>) -> Vec<String> {
+    problems.retain(|problem| !problem.ends_with(&usher_catalog::Obstacle::Held.to_string()));
+    problems
 }
 
 impl Hub {
@@ -51,7 +59,8 @@ impl Hub {
     }
 
     pub(super) fn held(&self, project: Option<PathBuf>) -> Result<Vec<HeldServer>, Fault> {
-        let describe = |held::Held { catalog, server, is_changed, .. }| HeldServer {
+        let describe = |held::Held { catalog, server, is_changed, team, .. }| HeldServer {
+            is_from_team: team.is_some(),
             digest: server.spec.digest(),
             definition: held::definition(&server.fields),
             name: server.name,

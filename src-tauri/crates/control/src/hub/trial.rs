@@ -154,7 +154,11 @@ impl Hub {
         let known = self.searcher.lock().clone().filter(|(known, _)| *known == host);
         let agent = known.map_or_else(|| self.new_searcher(host), |(_, agent)| agent);
         let started = Instant::now();
-        answer(&self.app, agent.search(query, None).await, started)
+        // The first search builds an index, while this thread carries the shared servers' calls.
+        let query = query.to_owned();
+        let found =
+            usher_downstream::on_another_thread(async move { agent.search(&query, None).await }).await;
+        answer(&self.app, found, started)
     }
 
     fn new_searcher(self: &Arc<Self>, host: Option<String>) -> Arc<Agent> {

@@ -43,6 +43,10 @@ pub struct Inventory {
     pub trust: Trust,
     pub sign_ins: Vec<(ServerId, PackedSignIn)>,
     pub skills: Vec<PackedSkill>,
+    /// The folders in `bundles/`.
+    pub bundles: Vec<String>,
+    /// The system and the processor that those were unpacked for.
+    pub platform: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -77,6 +81,10 @@ pub fn is_portable(path: &str) -> bool {
     !path.contains(is_unfit) && path.split('/').all(|part| !part.trim_end_matches(['.', ' ']).is_empty())
 }
 
+pub fn platform() -> String {
+    format!("{} on {}", std::env::consts::OS, std::env::consts::ARCH)
+}
+
 fn limit() -> String {
     format!("{LIMIT_MIB} MiB or {MAX_FILES} files")
 }
@@ -96,6 +104,13 @@ impl Archive {
         check_room(Path::new(&path), self.files.len() + 1, self.size)?;
         self.files.insert(path, file);
         Ok(())
+    }
+
+    /// All of the files, or none.
+    pub fn add_folder(&mut self, folder: &str, files: Files) -> Result<(), Error> {
+        let size = self.size + files.values().map(|file| file.bytes.len() as u64).sum::<u64>();
+        check_room(Path::new(folder), self.files.len() + files.len(), size)?;
+        files.into_iter().try_for_each(|(path, file)| self.add(format!("{folder}/{path}"), file))
     }
 
     pub fn add_bytes(&mut self, path: String, bytes: Vec<u8>) -> Result<(), Error> {

@@ -13,13 +13,13 @@ use usher_catalog::trust::Trust;
 use usher_catalog::{Catalog, CatalogFile, Context, Entry, Origin, Transport, same_name};
 use usher_downstream::oauth::Account;
 use usher_home::files::{self, canonical};
-use usher_home::{CATALOG_FILE, Stored};
+use usher_home::{CATALOG_FILE, Home, Stored};
 use usher_knowledge::skills::Shelf;
 use usher_os::Access;
 use usher_secrets::{Scope, Secret};
 use walkdir::WalkDir;
 
-use super::archive::{Archive, Files, PackedFile, PackedSkill, Values, check_room, is_portable};
+use super::archive::{Archive, Files, PackedFile, PackedSkill, Values, check_room, is_portable, platform};
 use super::{Error, projects};
 
 const SHORTEST_PASSPHRASE: usize = 8;
@@ -96,7 +96,7 @@ fn gather(app: &App) -> Result<(Archive, Exported), Error> {
     let text = with_hosts_rules(context, &own, text)?;
     let file = CatalogFile::parse(&home.catalog(), &text)?;
     let (mut archive, mut exported) = (Archive::default(), Exported::default());
-    archive.add_bytes(CATALOG_FILE.into(), text.into())?;
+    archive.add_bytes(CATALOG_FILE.into(), text.clone().into())?;
     (exported.servers, exported.teams) = (file.definitions.len(), file.teams().len());
 
     let inventory = &mut archive.inventory;
@@ -138,6 +138,7 @@ fn gather(app: &App) -> Result<(Archive, Exported), Error> {
         archive.add_bytes(env_file(written), files::read(&path, files::LIMIT_MIB)?.unwrap_or_default())?;
     }
     add_skills(context, &own, &mut archive, &mut exported)?;
+    add_bundles(home, &text, &mut archive, &mut exported.notes);
     if let Some(Ok(worlds)) = &file.worlds {
         exported.notes.extend(
             worlds.root.iter().map(|root| format!("Your worlds are not in it. Copy {root} yourself.")),
@@ -192,9 +193,7 @@ fn add_skills(
         let name = skill.folder().file_name().unwrap_or_default().to_string_lossy();
         let folder =
             format!("skills/{}/{}", exported.skills, if is_portable(&name) { &name } else { "skill" });
-        for (path, file) in read_folder(skill.folder(), &mut exported.notes)? {
-            archive.add(format!("{folder}/{path}"), file)?;
-        }
+        archive.add_folder(&folder, read_folder(skill.folder(), ".git", &mut exported.notes)?)?;
         archive.inventory.skills.push(PackedSkill {
             name: skill.name.clone(),
             source: source.written.id.clone(),
@@ -207,10 +206,27 @@ fn add_skills(
     Ok(())
 }
 
-/// A skill's files. A link to a file in the skill becomes a copy, and nothing outside it is read.
-pub(super) fn read_folder(folder: &Path, notes: &mut Vec<String>) -> Result<Files, Error> {
+/// Those that the catalog names, while there is room.
+fn add_bundles(home: &Home, catalog: &str, archive: &mut Archive, notes: &mut Vec<String>) {
+    archive.inventory.platform = platform();
+    for name in crate::bundles::names(home).into_iter().filter(|name| catalog.contains(name)) {
+        // uv makes this at the first start, with this machine's paths.
+        let files = read_folder(&canonical(&home.bundles().join(&name)), ".venv", notes);
+        match files.and_then(|files| archive.add_folder(&format!("bundles/{name}"), files)) {
+            Ok(()) => archive.inventory.bundles.push(name),
+            Err(Error::TooMuch { .. }) => {
+                notes.push(format!("The bundle {name} does not fit in it. Add that again there."))
+            }
+            Err(error) => notes.push(format!("The bundle {name} is not in it: {error}")),
+        }
+    }
+}
+
+/// A folder's files, but for those in any called `skipped`. A link to a file in the folder becomes a copy, and nothing
+/// outside it is read.
+pub(super) fn read_folder(folder: &Path, skipped: &str, notes: &mut Vec<String>) -> Result<Files, Error> {
     let (mut found, mut size) = (Files::new(), 0);
-    for entry in WalkDir::new(folder).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+    for entry in WalkDir::new(folder).into_iter().filter_entry(|entry| entry.file_name() != skipped) {
         let entry = entry.map_err(|error| usher_home::Error::Read {
             path: error.path().unwrap_or(folder).into(),
             cause: error.into(),

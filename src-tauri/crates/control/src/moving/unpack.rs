@@ -30,7 +30,7 @@ use self::vault::Vault;
 use super::archive::{self, Archive, Files};
 use super::{Error, MissingProject, export, projects};
 
-/// The folder in Usher's own that gets the export's skills and env files. Nothing is unpacked anywhere else.
+/// The folder in Usher's own that gets the export's skills and env files. Bundles go where they were.
 const UNPACKED: &str = "unpacked";
 
 /// What unpacking will do, or did.
@@ -146,6 +146,16 @@ impl Opened {
             .collect();
         machine::adapt(&mut arriving, context, &self.archive, &moves, &mut folders, &mut arrival.notes)?;
 
+        if inventory.platform != archive::platform() {
+            let note = |name| {
+                format!(
+                    "The bundle {name} was for {}. Remove its server, and add it again here.",
+                    inventory.platform
+                )
+            };
+            arrival.notes.extend(inventory.bundles.iter().map(note));
+        }
+
         let mut here = Draft::open(&context.home.catalog())?;
         let local = here.file()?;
         if let Some(fault) = local
@@ -199,6 +209,14 @@ impl Opened {
         vault.write(app)?;
         for (name, files) in &folders {
             write_folder(&home.path().join(UNPACKED).join(name), files)?;
+        }
+        let inventory = &self.archive.inventory;
+        for name in inventory.bundles.iter().filter(|_| inventory.platform == archive::platform()) {
+            let files = self.archive.below(&format!("bundles/{name}"));
+            // Only a name that the archive's checked paths have is used as one.
+            if !files.is_empty() && !name.contains('/') {
+                write_folder(&home.bundles().join(name), &files)?;
+            }
         }
         let file =
             usher_catalog::CatalogFile::parse(&catalog.path, catalog.after.trim_start_matches('\u{feff}'))?;

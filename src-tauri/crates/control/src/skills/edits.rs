@@ -1,17 +1,18 @@
 //! Changes to a catalog's `skills` section, and new skills. A plan writes nothing until it is applied.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::json;
 use ts_rs::TS;
 use usher_application::App;
 use usher_catalog::edit::{Change, Draft, Section};
-use usher_catalog::knowledge::{SkillSource, SourceKind};
-use usher_catalog::{Catalog, Context, same_name, template};
+use usher_catalog::knowledge::{SkillSource, Source, SourceKind};
+use usher_catalog::{Catalog, Context, Origin, same_name, template};
 use usher_home::files;
 use usher_knowledge::remote;
-use usher_knowledge::skills::{SKILL_FILE, Shelf, Standing, is_valid_name};
+use usher_knowledge::skills::{SKILL_FILE, Shelf, Standing, is_in_a_hosts_folder, is_skill, is_valid_name};
 use usher_net::secure_address;
 
 use super::Error;
@@ -116,7 +117,7 @@ pub fn plan_add_source(context: &Context, new: &NewSource) -> Result<(Change, St
     let (draft, section) = draft(context)?;
     let (known, name) = (written_sources(&draft)?, new.name());
     let is_free = |id: &String| new.id.is_some() || !known.iter().any(|source| same_name(&source.id, id));
-    let id = [name.clone()].into_iter().chain((2..).map(|number| format!("{name}-{number}"))).find(is_free);
+    let id = numbered(&name).find(is_free);
     let source = new.source(context, id.unwrap_or_default())?;
     let is_twin = |other: &&SkillSource| {
         same_name(&other.id, &source.id)
@@ -129,22 +130,32 @@ pub fn plan_add_source(context: &Context, new: &NewSource) -> Result<(Change, St
     Ok((draft.finish(), source.id))
 }
 
-/// Adds a source and fetches it. `secret` is its credential itself, which goes to the secret store.
-pub async fn add_source(app: &App, mut new: NewSource, secret: Option<String>) -> Result<(), Error> {
-    let own = app.clone();
+/// Fetches a remote source before it is added, so that a wrong address or credential changes nothing.
+pub async fn try_source(app: &App, new: &NewSource, secret: Option<String>) -> Result<(), Error> {
+    let written = new.source(&app.context, new.name())?;
+    let Ok((kind @ (SourceKind::Git | SourceKind::Http), _)) = written.place() else { return Ok(()) };
+    let source = Source { written, kind, origin: Arc::new(Origin::edited(&app.context)), obstacle: None };
+    remote::try_source(app, &source, secret).await.error.map_or(Ok(()), |cause| Err(Error::NotFetched(cause)))
+}
+
+/// Adds a source if it can be fetched, and gives its id. `secret` is its credential itself, which goes to the secret
+/// store. If this is dropped during the fetch, nothing is added.
+pub async fn add_source(app: &App, mut new: NewSource, secret: Option<String>) -> Result<String, Error> {
+    let secret = secret.map(|secret| secret.trim().to_owned()).filter(|secret| !secret.is_empty());
+    let (_, id) = plan_add_source(&app.context, &new)?;
+    try_source(app, &new, secret.clone()).await?;
+    let app = app.clone();
     let add = move || {
-        let context = &own.context;
-        if let Some(secret) = secret.filter(|secret| !secret.trim().is_empty()) {
-            let name = format!("skills-{}", plan_add_source(context, &new)?.1);
-            crate::secrets::set(&own, &name, &secret.trim().into())?;
+        let context = &app.context;
+        if let Some(secret) = secret {
+            let name = format!("skills-{id}");
+            crate::secrets::set(&app, &name, &secret.into())?;
             new.credential = Some(format!("${{secret:{name}}}"));
         }
         let plan = || plan_add_source(context, &new).map(|(change, _)| change);
-        usher_catalog::edit::apply_fresh(&context.home, &context.catalog_path(), plan).map(drop)
+        usher_catalog::edit::apply_fresh(&context.home, &context.catalog_path(), plan).map(|_| id)
     };
-    usher_downstream::blocking(add).await?;
-    super::fetch(app).await;
-    Ok(())
+    usher_downstream::blocking(add).await
 }
 
 pub fn plan_remove_source(context: &Context, id: &str) -> Result<Change, Error> {
@@ -187,6 +198,17 @@ pub fn plan_pin(context: &Context, names: &[String]) -> Result<Change, Error> {
     Ok(draft.finish())
 }
 
+/// Pins a skill as it was shown, which `digest` names.
+pub fn plan_pin_shown(context: &Context, name: &str, digest: &str) -> Result<Change, Error> {
+    let shelf = Shelf::load(&Catalog::load(context), context);
+    let (skill, (draft, section)) = (shelf.named(name)?, draft(context)?);
+    if skill.digest()? != digest {
+        return Err(Error::ChangedSinceShown(skill.name.clone()));
+    }
+    set_pin(&draft, &section, &skill.name, Some(digest))?;
+    Ok(draft.finish())
+}
+
 pub fn plan_unpin(context: &Context, names: &[String]) -> Result<Change, Error> {
     let (draft, section) = draft(context)?;
     names.iter().try_for_each(|name| set_pin(&draft, &section, name, None))?;
@@ -222,7 +244,19 @@ pub fn plan_switch(context: &Context, name: &str, is_on: bool) -> Result<Change,
     }
 }
 
-/// Writes a new skill in the catalog's first folder source, adding one if there is none. Gives its file.
+/// In a skill, a new one would become part of that and break its pin. A host would load it past Usher's rules, or
+/// delete it with a plugin.
+fn takes_new_skills(folder: &Path, context: &Context) -> bool {
+    !files::canonical(folder).ancestors().any(is_skill) && !is_in_a_hosts_folder(folder, context)
+}
+
+/// A name, and then the same with 2, 3 and so on.
+fn numbered(name: &str) -> impl Iterator<Item = String> {
+    std::iter::once(name.to_owned()).chain((2..).map(move |number| format!("{name}-{number}")))
+}
+
+/// Writes a new skill in the first of the catalog's folder sources that suits, or else beside the catalog. Gives its
+/// file.
 pub fn create(context: &Context, name: &str, description: &str, body: &str) -> Result<PathBuf, Error> {
     let (name, description) = (name.trim(), description.trim());
     if !is_valid_name(name) {
@@ -236,11 +270,14 @@ pub fn create(context: &Context, name: &str, description: &str, body: &str) -> R
         return Err(Error::SkillExists(twin.folder().to_owned()));
     }
     let (draft, section) = draft(context)?;
-    let mut own =
-        catalog.sources.iter().filter(|source| source.origin.path == path && source.obstacle.is_none());
-    let existing =
-        own.find(|source| source.kind == SourceKind::Directory).map(|source| source.folder(context));
-    let folder = existing.clone().unwrap_or_else(|| path.with_file_name("skills")).join(name);
+    let own: Vec<_> = catalog.sources.iter().filter(|source| source.origin.path == path).collect();
+    let usable =
+        own.iter().filter(|source| source.kind == SourceKind::Directory && source.obstacle.is_none());
+    let folders: Vec<_> = usable.map(|source| source.folder(context)).collect();
+    let beside = numbered("skills").find(|name| !is_skill(&path.with_file_name(name))).unwrap_or_default();
+    let top = folders.iter().find(|folder| takes_new_skills(folder, context)).cloned();
+    let top = top.unwrap_or_else(|| path.with_file_name(&beside));
+    let folder = top.join(name);
     if folder.exists() {
         return Err(Error::SkillExists(folder));
     }
@@ -249,9 +286,12 @@ pub fn create(context: &Context, name: &str, description: &str, body: &str) -> R
     // A JSON string is a YAML string, whatever it holds.
     let text = format!("---\nname: {}\ndescription: {}\n---\n\n{body}\n", json!(name), json!(description));
     files::write_atomic(&folder.join(SKILL_FILE), text.as_bytes())?;
-    if existing.is_none() {
-        section
-            .push("sources", json!({"id": OWN_SOURCE, "type": "directory", "path": "${CONFIG_DIR}/skills"}));
+    if !folders.iter().any(|known| files::canonical(known) == files::canonical(&top)) {
+        let id = numbered(OWN_SOURCE).find(|id| !own.iter().any(|source| same_name(&source.written.id, id)));
+        section.push(
+            "sources",
+            json!({"id": id, "type": "directory", "path": format!("${{CONFIG_DIR}}/{beside}")}),
+        );
         draft.finish().apply(&context.home)?;
     }
     Ok(folder.join(SKILL_FILE))

@@ -1,7 +1,8 @@
 //! What changed in a team's catalog, and going back.
 
-use usher_catalog::Context;
 use usher_catalog::team::{Copies, History, Version};
+use usher_catalog::trust::Trust;
+use usher_catalog::{Context, Origin, Proposal, same_name};
 use usher_home::{Stored, files};
 
 use super::{Error, Membership, TeamVersion};
@@ -23,6 +24,23 @@ pub fn versions(context: &Context, team: Option<&str>) -> Result<Vec<TeamVersion
 fn text(context: &Context, member: &Membership, version: Option<&Version>) -> Result<String, Error> {
     let Some(version) = version else { return Ok(String::new()) };
     files::read_text(&member.team.version_path(&context.home, &version.digest))?.ok_or(Error::NoSuchVersion)
+}
+
+/// A team's launch as the user last accepted it, if a version that has it is still kept.
+pub(crate) fn accepted_before(
+    context: &Context,
+    trust: &Trust,
+    origin: &Origin,
+    now: &Proposal,
+) -> Option<Proposal> {
+    if !trust.has_accepted_any(origin, now) {
+        return None;
+    }
+    let member = Membership::all(context).ok()?.into_iter().find(|member| member.origin.id == origin.id)?;
+    Copies::load(&context.home).ok()?.of(&member.team).versions.iter().rev().find_map(|version| {
+        let file = member.team.parse(&member.team.text_of(&context.home, &version.digest)?).ok()?;
+        file.proposals().find(|old| same_name(&old.name, &now.name) && trust.accepts(origin, old))
+    })
 }
 
 /// A unified diff that ends at version `to`, or the newest. It starts at the version in force if

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use futures_util::future::{join, join_all};
 pub use schedule::{Checked, When};
-pub use source::{SourceCopy, refresh_source};
+pub use source::{SourceCopy, refresh_source, try_source};
 use usher_application::App;
 use usher_catalog::knowledge::{Source, SourceKind};
 use usher_catalog::team::Team;

@@ -2,7 +2,7 @@
 
 use std::fs::{self, TryLockError};
 use std::path::Path;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,7 @@ const LONGEST_RETRY_SECONDS: u64 = 15 * 60;
 /// Keeps a team's machines from asking all at once.
 const SPREAD: f64 = 0.1;
 const LOCK_POLL: Duration = Duration::from_millis(50);
+const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 /// Timers stand still while a machine sleeps, so the record is looked at again at least this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
@@ -90,7 +91,12 @@ where
     F: Future<Output = Result<T, Error>>,
 {
     let lock = files::lock_file(&app.context.home, &path.to_string_lossy());
+    let began = Instant::now();
     while let Ok(Err(TryLockError::WouldBlock)) = lock.as_ref().map(|file| file.try_lock()) {
+        if began.elapsed() > LOCK_PATIENCE {
+            let error = "another Usher process has been fetching it for a minute, and may be suspended. Try again later.";
+            return Checked { error: Some(error.to_owned()), wait: LONGEST_SLEEP };
+        }
         tokio::time::sleep(LOCK_POLL).await;
     }
     let mut record = Record::<T>::load(path);
@@ -104,7 +110,8 @@ where
         }
         (record.version, record.tried_at, record.jitter) =
             (VERSION, now().as_secs_f64(), fastrand::f64() * 2.0 - 1.0);
-        if let Err(error) = files::write_atomic(path, &serde_json::to_vec(&record).unwrap_or_default()) {
+        let (path, bytes) = (path.to_owned(), serde_json::to_vec(&record).unwrap_or_default());
+        if let Err(error) = usher_downstream::blocking(move || files::write_atomic(&path, &bytes)).await {
             record.error.get_or_insert(error.to_string());
         }
     }

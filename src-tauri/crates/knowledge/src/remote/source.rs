@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
 use usher_application::App;
 use usher_catalog::Context;
 use usher_catalog::knowledge::{Source, SourceAddress, SourceKind};
+use usher_downstream::on_another_thread;
 use usher_home::files;
 use usher_net::{Fetcher, Validators, secure_address};
 
@@ -76,6 +76,15 @@ fn version_folder(cache: &Path, version: &str) -> Option<PathBuf> {
 }
 
 pub async fn refresh_source(app: &App, source: &Source, when: When) -> Checked {
+    refresh_with(app, source, when, None).await
+}
+
+/// Fetches a source that is about to be added. `credential` is one that has not been stored yet.
+pub async fn try_source(app: &App, source: &Source, credential: Option<String>) -> Checked {
+    refresh_with(app, source, When::Now, credential).await
+}
+
+async fn refresh_with(app: &App, source: &Source, when: When, credential: Option<String>) -> Checked {
     let cache = cache_folder(source, &app.context);
     let copy = SourceCopy::of(source, &app.context);
     // Somebody may have emptied the cache.
@@ -86,21 +95,14 @@ pub async fn refresh_source(app: &App, source: &Source, when: When) -> Checked {
     };
     let fetch = |last| async {
         let (app, own, cache) = (app.clone(), source.clone(), cache.clone());
-        let fetched = on_another_thread(async move { fetch(&app, &own, &cache, last).await }).await;
+        // Unpacking, hashing and writing would hold up a session's calls.
+        let fetched =
+            on_another_thread(async move { fetch(&app, &own, credential, &cache, last).await }).await;
         fetched.inspect_err(|error| {
             tracing::warn!("Skill source \"{}\" could not be fetched: {error}", source.written.id)
         })
     };
     schedule::check(app, &cache.join(RECORD), source.written.poll_seconds, when, fetch).await
-}
-
-/// Unpacking, hashing and writing would hold up a session's calls. Dropping this still ends the work.
-async fn on_another_thread(
-    work: impl Future<Output = Result<Fetched, Error>> + Send + 'static,
-) -> Result<Fetched, Error> {
-    let ((work, handle), executor) = (work.remote_handle(), tokio::runtime::Handle::current());
-    tokio::task::spawn_blocking(move || executor.block_on(work));
-    handle.await
 }
 
 fn size_of(folder: &Path) -> u64 {
@@ -115,9 +117,15 @@ async fn address(app: &App, source: &Source) -> Result<SourceAddress, Error> {
     source.address(&app.context, &secrets).map_err(|cause| Error::Unresolved(cause.explained(&source.origin)))
 }
 
-async fn fetch(app: &App, source: &Source, cache: &Path, last: Fetched) -> Result<Fetched, Error> {
+async fn fetch(
+    app: &App,
+    source: &Source,
+    credential: Option<String>,
+    cache: &Path,
+    last: Fetched,
+) -> Result<Fetched, Error> {
     let remote = address(app, source).await?;
-    let credential = remote.credential.as_deref();
+    let credential = credential.as_deref().or(remote.credential.as_deref());
     credential.into_iter().for_each(|credential| app.redactor.add(credential));
     let previous = version_folder(cache, &last.version).filter(|folder| size_of(folder) >= last.bytes);
     let last = if previous.is_some() { last } else { Fetched::default() };

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use usher_application::App;
 use usher_catalog::team::{Copies, Team, Version};
 use usher_catalog::{CatalogFile, Definition};
+use usher_downstream::on_another_thread;
 use usher_home::{Home, Stored, files};
 use usher_net::{Fetcher, Validators, secure_address};
 use usher_secrets::{Scope, Secret};
@@ -90,35 +91,38 @@ async fn get(
 }
 
 pub async fn refresh(app: &App, team: &Team, when: When) -> Checked {
-    let home = &app.context.home;
-    let fetch = |known: Validators| async move {
-        let fetched = async {
-            let history = Copies::load(home)?.of(team);
-            let has_copy =
-                history.versions.last().is_some_and(|version| team.text_of(home, &version.digest).is_some());
-            let known = if has_copy { known } else { Validators::default() };
-            // A public catalog must not depend on the keyring being unlocked.
-            let is_known = history.is_public && when == When::Due;
-            let authorization = if is_known { Ok(None) } else { stored_authorization(app, team).await };
-            if let Ok(found) = &authorization
-                && found.is_none() != history.is_public
-            {
-                set_public(home, team, found.is_none())?;
-            }
-            let page = get(app, team, authorization.as_ref().ok().and_then(Option::as_ref), &known).await;
-            match page.map_err(|error| match error {
-                Error::Net(usher_net::Error::Unauthorized { .. }) => authorization.err().unwrap_or(error),
-                other => other,
-            })? {
-                Some((text, validators)) => keep(home, team, &text).map(|()| validators).map_err(Error::from),
-                None => Ok(known),
-            }
-        };
-        fetched
+    let fetch = |known| async move {
+        let (app, own) = (app.clone(), team.clone());
+        // Its writes wait for locks and for the disk, which would hold up a session's calls.
+        on_another_thread(async move { fetch(&app, &own, when, known).await })
             .await
             .inspect_err(|error| tracing::warn!("The team catalog {} was not updated: {error}", team.label()))
     };
-    schedule::check(app, &record_path(home, team), team.poll_seconds, when, fetch).await
+    schedule::check(app, &record_path(&app.context.home, team), team.poll_seconds, when, fetch).await
+}
+
+async fn fetch(app: &App, team: &Team, when: When, known: Validators) -> Result<Validators, Error> {
+    let home = &app.context.home;
+    let history = Copies::load(home)?.of(team);
+    let has_copy =
+        history.versions.last().is_some_and(|version| team.text_of(home, &version.digest).is_some());
+    let known = if has_copy { known } else { Validators::default() };
+    // A public catalog must not depend on the keyring being unlocked.
+    let is_known = history.is_public && when == When::Due;
+    let authorization = if is_known { Ok(None) } else { stored_authorization(app, team).await };
+    if let Ok(found) = &authorization
+        && found.is_none() != history.is_public
+    {
+        set_public(home, team, found.is_none())?;
+    }
+    let page = get(app, team, authorization.as_ref().ok().and_then(Option::as_ref), &known).await;
+    match page.map_err(|error| match error {
+        Error::Net(usher_net::Error::Unauthorized { .. }) => authorization.err().unwrap_or(error),
+        other => other,
+    })? {
+        Some((text, validators)) => keep(home, team, &text).map(|()| validators).map_err(Error::from),
+        None => Ok(known),
+    }
 }
 
 /// Makes `text` the newest version, unless it is that already.

@@ -116,6 +116,19 @@ impl Skill {
         self.hash(|_, _| ())
     }
 
+    /// Its whole `SKILL.md` and its files, with the pin of just those.
+    pub fn snapshot(&self) -> Result<(String, Vec<File>, String), Error> {
+        let (mut files, mut own) = (Vec::new(), Vec::new());
+        let digest = self.hash(|file, bytes| {
+            if file.path == SKILL_FILE {
+                own = bytes;
+            }
+            files.push(file);
+        })?;
+        files.retain(|file| !is_private(self.relative(&file.real)));
+        Ok((self.decode(&own)?, files, digest))
+    }
+
     /// What `see` gets is what was hashed, so an edit cannot slip in between the check and the read.
     fn verify(&self, see: impl FnMut(File, Vec<u8>)) -> Result<(), Error> {
         let digest = self.hash(see)?;
@@ -191,6 +204,11 @@ impl Skill {
             advice.push(format!(
                 "Its name is not up to 64 lower-case letters, digits and single hyphens, {tools_only}."
             ));
+        } else if document
+            .as_json()
+            .is_some_and(|fields| fields["name"].is_null() || fields["description"].is_null())
+        {
+            advice.push(format!("Its `name` or `description` key is not in lower case, {tools_only}."));
         } else if self.strict_frontmatter(text).is_none() {
             advice.push(format!("Its frontmatter is not valid YAML, {tools_only}. Put quotes around values with a colon or a bracket."));
         }

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub use content::{File, Manifest};
 pub use library::Library;
+pub use native::is_in_a_hosts_folder;
 use serde::Serialize;
 pub use shelf::{Problem, Shelf, SourceReport};
 
@@ -26,6 +27,11 @@ const SKILL_FILE_LIMIT_MIB: u64 = 1;
 
 pub(crate) fn is_skill_file(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE))
+}
+
+/// Whether a folder is a skill itself.
+pub fn is_skill(folder: &Path) -> bool {
+    folder.read_dir().into_iter().flatten().flatten().any(|entry| is_skill_file(&entry.path()))
 }
 
 /// Whether it follows the Agent Skills rules for a name.

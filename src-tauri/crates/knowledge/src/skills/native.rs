@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use usher_catalog::{Context, same_name};
+use usher_home::files::canonical;
 
 use crate::folder::Folder;
 
@@ -61,6 +62,20 @@ const MOVED_BY: [(&str, &str, &str); 3] = [
     ("codex", ".codex", "CODEX_HOME"),
     ("copilot-cli", ".copilot", "COPILOT_HOME"),
 ];
+
+/// Whether a folder belongs to a host, such as `~/.claude/skills` or a plugin's.
+pub fn is_in_a_hosts_folder(folder: &Path, context: &Context) -> bool {
+    let names = || HOSTS.iter().flat_map(|places| places.in_home.iter().chain(places.in_project));
+    let moved =
+        MOVED_BY.iter().filter_map(|(.., name)| context.env.get(name)).filter(|path| !path.is_empty());
+    // Many people keep these among their dotfiles, behind a link.
+    let in_home =
+        context.expand_home("~").into_iter().flat_map(|home| names().map(move |name| home.join(name)));
+    let mut owned = moved.map(PathBuf::from).chain(in_home).flat_map(|top| [top.join("skills"), top]);
+    let real = canonical(folder);
+    folder.ancestors().any(|above| names().any(|name| above.ends_with(name)))
+        || owned.any(|top| real.starts_with(canonical(&top)))
+}
 
 pub(super) fn loaded_by_host(context: &Context) -> HashSet<Folder> {
     // `vscode:insiders` looks where `vscode` does.

@@ -1,8 +1,8 @@
-//! The open sections of a `TASKS.md`.
+//! The open tasks of a `TASKS.md`.
 
 use serde::Serialize;
 
-use crate::text::{fold, parts};
+use crate::text::{Part, fold, parts};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -45,17 +45,62 @@ fn stage_of(title: &str, whole: bool) -> Option<Option<Stage>> {
     TITLES.iter().find(|(_, names)| names.iter().any(is_it)).map(|(stage, _)| *stage)
 }
 
-/// The text of a list item at the margin, unless it is ticked.
-fn open_task(line: &str) -> Option<&str> {
-    let after_mark = line.strip_prefix(['-', '*', '+']);
+/// A list item that is not ticked.
+struct Item<'a> {
+    indent: usize,
+    has_box: bool,
+    text: &'a str,
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// What follows a list's mark. A box needs no mark before it.
+fn listed(line: &str) -> Option<&str> {
+    let line = line.trim();
     let after_number = || {
         line.strip_prefix(|c: char| c.is_ascii_digit())?
             .trim_start_matches(char::is_numeric)
             .strip_prefix(['.', ')'])
     };
-    let item = after_mark.or_else(after_number)?.strip_prefix(char::is_whitespace)?.trim();
-    let text = item.strip_prefix("[ ]").or(item.strip_prefix("[]")).unwrap_or(item).trim();
-    (!text.is_empty() && !item.starts_with("[x]") && !item.starts_with("[X]")).then_some(text)
+    let marked = line.strip_prefix(['-', '*', '+']).or_else(after_number);
+    match marked {
+        Some(rest) => rest.starts_with([' ', '\t']).then(|| rest.trim()).or(boxed(rest).map(|_| rest)),
+        None => boxed(line).map(|_| line),
+    }
+}
+
+/// Whether its box is ticked, and its text.
+fn boxed(item: &str) -> Option<(bool, &str)> {
+    let (mark, text) = item.strip_prefix('[')?.split_once(']')?;
+    let is_ticked = mark.trim().eq_ignore_ascii_case("x");
+    (is_ticked || mark.trim().is_empty()).then(|| (is_ticked, text.trim()))
+}
+
+fn open_item(line: &str) -> Option<Item<'_>> {
+    let item = listed(line)?;
+    let (is_ticked, text) = boxed(item).unwrap_or((false, item));
+    (!is_ticked && !text.is_empty()).then(|| Item {
+        indent: indent(line),
+        has_box: boxed(item).is_some(),
+        text,
+    })
+}
+
+/// An empty box is a task at any depth. Without one, an item below another is a detail of that.
+fn open_tasks(section: &str) -> impl Iterator<Item = Item<'_>> {
+    let margin = section.lines().filter(|line| listed(line).is_some()).map(indent).min();
+    section.lines().filter_map(open_item).filter(move |item| item.has_box || Some(item.indent) == margin)
+}
+
+/// In a file that names no stage, all that is open is backlog. Where the file has boxes, other items are notes.
+fn checklist(part: &Part<'_>, has_boxes: bool) -> Option<(Stage, String)> {
+    let tasks = open_tasks(part.body).filter(|item| item.has_box || !has_boxes);
+    let lines: String =
+        tasks.map(|item| format!("{}- [ ] {}\n", " ".repeat(item.indent), item.text)).collect();
+    let title = if part.level > 1 { format!("### {}\n", part.title) } else { String::new() };
+    (!lines.is_empty()).then(|| (Stage::Backlog, title + &lines))
 }
 
 impl Tasks {
@@ -70,6 +115,7 @@ impl Tasks {
         let mut tasks = Self::default();
         // The level of the section that is being read, and whether it is open.
         let mut within = None::<(usize, bool)>;
+        let mut others = vec![&parts[0]];
         for (position, part) in parts.iter().enumerate().skip(1) {
             within = within.filter(|(level, _)| part.level > *level);
             let stage = stage_of(part.title, within.is_some()).filter(|_| Some(position) != title);
@@ -80,18 +126,23 @@ impl Tasks {
                     tasks.sections.extend(stage.map(|stage| (stage, part.body.to_owned())));
                 }
                 (None, Some(_), Some((_, text))) => text.extend([part.heading, part.body]),
-                _ if part.body.lines().any(|line| line.contains("[ ]") && open_task(line).is_some()) => {
-                    tasks.unknown.push(part.title.to_owned());
-                }
-                _ => {}
+                _ => others.push(part),
             }
+        }
+        if tasks.sections.is_empty() {
+            let has_boxes = text.lines().filter_map(listed).any(|item| boxed(item).is_some());
+            tasks.sections.extend(others.into_iter().filter_map(|part| checklist(part, has_boxes)));
+        } else {
+            others.retain(|part| part.level > 0 && open_tasks(part.body).any(|item| item.has_box));
+            tasks.unknown = others.into_iter().map(|part| part.title.to_owned()).collect();
         }
         tasks
     }
 
     pub fn open(&self) -> Vec<Task> {
-        let lines = self.sections.iter().flat_map(|(stage, text)| text.lines().map(|line| (*stage, line)));
-        lines.filter_map(|(stage, line)| Some(Task { stage, text: open_task(line)?.to_owned() })).collect()
+        let items =
+            self.sections.iter().flat_map(|(stage, text)| open_tasks(text).map(|item| (*stage, item)));
+        items.map(|(stage, item)| Task { stage, text: item.text.to_owned() }).collect()
     }
 
     pub(super) fn render(&self) -> String {
@@ -132,6 +183,30 @@ mod tests {
         let text = tasks.render();
         assert!(text.contains("## doing\n(none)") && text.ends_with("headings: Ideas."), "{text}");
         assert!(!text.contains("old") && !text.contains("sample"), "{text}");
+    }
+
+    #[test]
+    fn a_checklist_is_read_however_it_is_written() {
+        for text in [
+            "- [ ] a\n- [x] old\n- [ ] b\n",
+            "# Tasks\nSee:\n- a note\n\n  * [ ] a\n    - [X] old\n    - [ ] b\n",
+            "[ ] a\n[x] old\n-[] b\n",
+            "1. a\n   - detail\n2) b\n",
+            "# Shop\n## Active\n- [ ] a\n## Someday\n\t- [ ] b\n## Done\n- [ ] old\n",
+            "## To do\n  - a\n    - detail\n    - [ ] b\n## Done\n  - old\n",
+        ] {
+            let tasks = Tasks::parse(text);
+            assert_eq!(
+                tasks.open(),
+                ["a", "b"].map(|text| Task { stage: Stage::Backlog, text: text.into() }),
+                "{text}"
+            );
+            assert!(
+                tasks.render().contains("] b\n") && !tasks.render().contains("old"),
+                "{}",
+                tasks.render()
+            );
+        }
     }
 
     proptest! {

@@ -30,7 +30,7 @@ pub fn merge(
     let is_copy = |folder: &std::path::Path, skill: &PackedSkill| {
         // Windows keeps no mark on scripts.
         let content = |files: Files| Vec::from_iter(files.into_iter().map(|(path, file)| (path, file.bytes)));
-        export::read_folder(folder, &mut Vec::new())
+        export::read_folder(folder, ".git", &mut Vec::new())
             .is_ok_and(|files| content(files) == content(archive.below(&skill.folder)))
     };
     let place_of = |source: &SkillSource| match source.place() {
