@@ -7,6 +7,7 @@ use usher_home::files;
 use usher_os::shell_word;
 
 use crate::expand::{Expander, names_project};
+use crate::sandbox::{self, Bounds};
 use crate::template::{self, Piece};
 use crate::{Context, Entry, Environment, LaunchSpec, OAuth, Origin, Server, Sharing, Transport, env_file};
 
@@ -24,6 +25,8 @@ pub struct Process {
     pub cwd: PathBuf,
     /// The whole environment of the process.
     pub env: Environment,
+    /// What it is confined to.
+    pub sandbox: Option<Bounds>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -56,6 +59,8 @@ pub enum Unresolved {
     NoEnvFile(PathBuf),
     #[error("line {line} of its env file {} is not NAME=value. Fix that line.", path.display())]
     BadEnvFile { path: PathBuf, line: usize },
+    #[error("{0}")]
+    Sandbox(String),
     #[error(transparent)]
     File(#[from] usher_home::Error),
 }
@@ -73,9 +78,13 @@ impl Unresolved {
 }
 
 impl Expander<'_> {
-    fn process(&self, spec: &LaunchSpec, withheld: &[String]) -> Result<Process, Unresolved> {
-        let mut env = self.context.env.clone();
-        withheld.iter().for_each(|name| env.remove(name));
+    fn process(&self, spec: &LaunchSpec, entry: &Entry) -> Result<Process, Unresolved> {
+        let mut env = if entry.is_confined() {
+            sandbox::inherited(&self.context.env, &spec.private_env)
+        } else {
+            self.context.env.clone()
+        };
+        entry.withheld.iter().for_each(|name| env.remove(name));
         if let Some(file) = self.optional(&spec.env_file)? {
             read_env_file(
                 self.context.expand_home(&file).unwrap_or_else(|| self.origin.folder().join(file)),
@@ -88,16 +97,29 @@ impl Expander<'_> {
                 None => env.remove(name),
             }
         }
-        let folder = self.optional(&spec.working_directory)?;
+        let cwd = self.cwd(entry)?;
         Ok(Process {
             command: self.optional(&spec.command)?.unwrap_or_default(),
             args: spec.args.iter().map(|arg| self.expand(arg)).collect::<Result<_, _>>()?,
-            cwd: folder.map_or_else(
-                || self.context.cwd.clone(),
-                |folder| self.context.expand_home(&folder).unwrap_or_else(|| self.context.cwd.join(folder)),
-            ),
+            sandbox: self.sandbox(entry, &cwd)?,
+            cwd,
             env,
         })
+    }
+
+    fn cwd(&self, entry: &Entry) -> Result<PathBuf, Unresolved> {
+        let folder = self.optional(&entry.server.working_directory)?;
+        Ok(folder.map_or_else(|| self.context.cwd.clone(), |folder| self.context.locate(folder.as_ref())))
+    }
+
+    /// The entry's own, within each of the user's.
+    fn sandbox(&self, entry: &Entry, cwd: &Path) -> Result<Option<Bounds>, Unresolved> {
+        let mut bounds = entry.server.sandbox.as_ref().map(|own| self.bounds(own, cwd)).transpose()?;
+        for (origin, limit) in &entry.limits {
+            let limit = Expander { origin, secret: &|_| None, ..*self }.bounds(limit, cwd)?;
+            bounds = Some(bounds.map(|bounds| bounds.within(&limit)).unwrap_or(limit));
+        }
+        Ok(bounds)
     }
 
     fn remote(&self, spec: &LaunchSpec, transport: Option<Transport>) -> Result<Remote, Unresolved> {
@@ -161,6 +183,18 @@ impl Entry {
         self.origin.secret_names(self.server.templates())
     }
 
+    pub fn is_confined(&self) -> bool {
+        self.server.transport() == Transport::Stdio
+            && (self.server.sandbox.is_some() || !self.limits.is_empty())
+    }
+
+    /// What it is confined to, for showing. No secret is read, so each stands as the word `secret`.
+    pub fn bounds(&self, context: &Context) -> Result<Option<Bounds>, Unresolved> {
+        let expander =
+            Expander { origin: &self.origin, project: &self.project, context, secret: &|_| Some("secret") };
+        if self.is_confined() { expander.sandbox(self, &expander.cwd(self)?) } else { Ok(None) }
+    }
+
     /// What the user supplied for the placeholders of this entry of a team catalog.
     pub(crate) fn supplied(&self) -> Vec<&str> {
         let supplied = &self.origin.supplied;
@@ -178,7 +212,7 @@ impl Entry {
         let expander = Expander { origin: &self.origin, project: &self.project, context, secret: &secret };
         let spec = self.server.launch_spec();
         match spec.transport {
-            Transport::Stdio => expander.process(&spec, &self.withheld).map(Launch::Process),
+            Transport::Stdio => expander.process(&spec, self).map(Launch::Process),
             Transport::Http | Transport::Sse => {
                 expander.remote(&spec, self.server.transport).map(Launch::Remote)
             }

@@ -5,6 +5,8 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::Sandbox;
+
 /// The newest catalog format that this build reads.
 pub const FORMAT_VERSION: u64 = 1;
 
@@ -69,6 +71,9 @@ pub struct Server {
     /// Variables of the host's environment that only the servers which list them inherit.
     #[serde(skip_serializing_if = "is_default")]
     pub private_env: Vec<String>,
+    /// Confines the program to these files and hosts. For a project's or a team's server, your own entry narrows it.
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "crate::sandbox::strictly")]
+    pub sandbox: Option<Sandbox>,
     /// The address of a remote server.
     #[serde(skip_serializing_if = "is_default")]
     pub url: Option<String>,
@@ -148,6 +153,7 @@ impl Default for Server {
             env: IndexMap::new(),
             env_file: None,
             private_env: Vec::new(),
+            sandbox: None,
             url: None,
             headers: IndexMap::new(),
             oauth: None,
@@ -357,6 +363,7 @@ impl Server {
             .flatten()
             .chain(&self.args)
             .chain(self.headers.values())
+            .chain(self.sandbox.iter().flat_map(Sandbox::items))
             .map(String::as_str)
     }
 
@@ -373,6 +380,7 @@ impl Server {
             .flatten()
             .chain(&mut self.args)
             .chain(self.headers.values_mut())
+            .chain(self.sandbox.iter_mut().flat_map(Sandbox::items_mut))
     }
 
     /// Says what is wrong with this definition, and how to fix it.
@@ -380,6 +388,7 @@ impl Server {
         let given = |field: &Option<String>| field.as_deref().is_some_and(|text| !text.trim().is_empty());
         let remote = self.transport() != Transport::Stdio;
         let timeouts = [self.connect_timeout_seconds, self.call_timeout_seconds, self.idle_timeout_seconds];
+        self.sandbox.iter().try_for_each(Sandbox::validate)?;
         Err(if self.name.trim().is_empty() {
             "it has no name. Add `name`."
         } else if self.name.chars().count() > LONGEST_NAME || self.name.contains(char::is_control) {
@@ -390,6 +399,8 @@ impl Server {
             "it is a remote server with no address. Add `url`."
         } else if !remote && !given(&self.command) {
             "it has nothing to start. Add `command`, or `url` for a remote server."
+        } else if remote && self.sandbox.is_some() {
+            "it is a remote server, and a `sandbox` confines only a program on this machine. Remove it."
         } else if timeouts.into_iter().flatten().any(|seconds| seconds < 0.0) {
             "a timeout is negative. Give a number of seconds, or leave it out."
         } else if self.env.keys().any(|name| name.is_empty() || name.contains(['=', '\0'])) {

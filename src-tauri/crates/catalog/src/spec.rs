@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use usher_home::files;
 
 use crate::model::is_default;
-use crate::{OAuth, Server, Transport};
+use crate::{OAuth, Sandbox, Server, Transport};
 
 /// Every field of a definition that decides what runs or where requests go, with placeholders unexpanded.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ pub struct LaunchSpec {
     pub headers: IndexMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub oauth: Option<OAuth>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sandbox: Option<Sandbox>,
 }
 
 /// Something in a catalog that runs or is contacted: a server, a skill source or the worlds' root. Where others
@@ -60,6 +62,7 @@ impl Server {
             url,
             headers,
             oauth,
+            sandbox,
             name: _,
             former_names: _,
             not_secret: _,
@@ -96,15 +99,16 @@ impl Server {
             url: url.clone(),
             headers: headers.clone(),
             oauth: oauth.clone(),
+            sandbox: sandbox.clone(),
         }
     }
 
     /// Whether it has nothing to start, and is there for its rules or switches. They hold for a project's or a team's
     /// server of the same name.
     pub fn is_only_rules(&self) -> bool {
-        let bare = Self { name: self.name.clone(), ..Self::default() };
+        let bare = Self { name: self.name.clone(), sandbox: self.sandbox.clone(), ..Self::default() };
         self.launch_spec() == bare.launch_spec()
-            && (self.layers() != bare.layers() || self.locked || !self.enabled)
+            && (self.layers() != bare.layers() || self.locked || !self.enabled || self.sandbox.is_some())
     }
 
     pub fn launch_digest(&self) -> String {
@@ -170,6 +174,7 @@ impl LaunchSpec {
             url,
             headers,
             oauth,
+            sandbox,
         } = self;
         let transport = Some(transport);
         Server {
@@ -184,6 +189,7 @@ impl LaunchSpec {
             url,
             headers,
             oauth,
+            sandbox,
             ..Server::default()
         }
     }

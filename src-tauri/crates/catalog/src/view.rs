@@ -11,7 +11,7 @@ use crate::scope::{is_enabled_in, is_in_host, overrides_in};
 use crate::team::Copies;
 use crate::trust::{ServerId, Trust};
 use crate::{
-    CatalogFile, Context, Definition, Error, Origin, OriginKind, Override, Rules, Server, same_name,
+    CatalogFile, Context, Definition, Error, Origin, OriginKind, Override, Rules, Sandbox, Server, same_name,
 };
 use usher_home::switches::Switches;
 
@@ -42,6 +42,8 @@ pub struct Entry {
     pub obstacle: Option<Obstacle>,
     /// Variables that other servers keep to themselves.
     pub(crate) withheld: Vec<String>,
+    /// For a project's or a team's server, the sandboxes of the user's own entries, which narrow its own.
+    pub limits: Vec<(Arc<Origin>, Sandbox)>,
     /// The value of `${PROJECT_DIR}`. A session may learn it only after it has started.
     pub project: PathBuf,
 }
@@ -58,6 +60,7 @@ impl Entry {
             rules,
             obstacle: unset.map(|why| Obstacle::Unresolved(why.to_string())),
             withheld: Vec::new(),
+            limits: Vec::new(),
             project: context.project.clone(),
         }
     }
@@ -71,6 +74,8 @@ impl Entry {
         (&self.id, self.origin.kind, &self.origin.path) == (&other.id, other.origin.kind, &other.origin.path)
             && self.server.launch_digest() == other.server.launch_digest()
             && self.supplied() == other.supplied()
+            && self.limits == other.limits
+            && (self.project == other.project || self.limits.is_empty())
             && (self.project == other.project || !self.server.depends_on_project())
             && self.server.sharing == other.server.sharing
     }
@@ -239,7 +244,7 @@ impl Catalog {
         {
             server.keep_rules_of(former);
         }
-        let mut obstacle = self.obstacle(origin, definition);
+        let (mut obstacle, mut limits) = (self.obstacle(origin, definition), Vec::new());
         if origin.is_shared() {
             server.overrides.extend(
                 self.trust
@@ -247,14 +252,19 @@ impl Catalog {
                     .into_iter()
                     .flat_map(|accepted| accepted.rules.clone()),
             );
-            obstacle = obstacle.or(self.add_own_rules(&mut server, context).err());
+            obstacle = obstacle.or(self.add_own_rules(&mut server, &mut limits, context).err());
         }
         let entry = Entry::new(server, Arc::clone(origin), context);
-        Entry { id, obstacle: obstacle.or(entry.obstacle), ..entry }
+        Entry { id, limits, obstacle: obstacle.or(entry.obstacle), ..entry }
     }
 
     /// The user's rules for a name hold whoever else defines a server with it.
-    fn add_own_rules(&self, shared: &mut Server, context: &Context) -> Result<(), Obstacle> {
+    fn add_own_rules(
+        &self,
+        shared: &mut Server,
+        limits: &mut Vec<(Arc<Origin>, Sandbox)>,
+        context: &Context,
+    ) -> Result<(), Obstacle> {
         for (origin, file) in self.files.iter().filter(|(origin, _)| !origin.is_shared()) {
             for Definition { server, fault } in
                 file.definitions.iter().filter(|own| same_name(&own.server.name, &shared.name))
@@ -267,6 +277,7 @@ impl Catalog {
                 }
                 let own = server.hoisted();
                 shared.locked |= own.locked;
+                limits.extend(own.sandbox.clone().map(|sandbox| (Arc::clone(origin), sandbox)));
                 shared.former_names.extend(own.former_names.clone());
                 // Their folders are relative to the user's catalog, so they are judged here.
                 for mut layer in overrides_in(&own, origin, context) {

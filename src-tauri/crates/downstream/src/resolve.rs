@@ -68,6 +68,7 @@ async fn ask_manager(app: &App, name: &str, reference: Reference) -> Result<Stri
         args: reference.args.clone(),
         cwd,
         env: app.context.env.clone(),
+        sandbox: None,
     };
     let output = run_once(app, process, MANAGER_PATIENCE).await.map_err(|failure| {
         failed(&failure.message.replace("Install it, or give its full path in `command`", "Install it"))

@@ -51,6 +51,9 @@ pub(crate) async fn open(
     inbox: Arc<Inbox>,
 ) -> Result<StdioTransport, Failure> {
     let cannot_start = |cause: String| Failure::needs_user(format!("cannot start: {cause}"));
+    if process.sandbox.is_some() {
+        return Err(cannot_start("this build cannot enforce its `sandbox`.".to_owned()));
+    }
     if !process.cwd.is_dir() {
         let folder = process.cwd.display();
         return Err(cannot_start(format!(

@@ -202,3 +202,16 @@ fn the_users_rules_and_pause_hold_over_a_shared_server_of_the_same_name() {
     save(&home.catalog(), "{ name: 'gh', command: 'mine', denny: ['wipe'] }");
     assert!(matches!(setup.load().entries[0].obstacle, Some(Obstacle::Invalid { .. })));
 }
+
+#[test]
+fn a_confined_server_inherits_only_what_it_names_and_no_path_that_it_could_swap() {
+    let setup = Setup::new(
+        "{ name: 'a', command: 'a', privateEnv: ['MINE'], env: { GIVEN: '${SET}' },
+           Sandbox: { Read: ['data/inner', '${EMPTY}', 'docs'], write: 'data', network: ['${SET}.test:1'] } }",
+    );
+    let (process, cwd) = (setup.process("a"), &setup.context.cwd);
+    assert_eq!(process.env, [("MINE", "m"), ("GIVEN", "yes")].into_iter().collect());
+    let bounds = process.sandbox.unwrap();
+    assert_eq!(bounds.written().network, ["yes.test:1"]);
+    assert_eq!((bounds.read, bounds.write), (vec![cwd.join("docs")], vec![cwd.join("data")]));
+}

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use usher_application::App;
+use usher_catalog::sandbox::Bounds;
 use usher_catalog::template::escape;
 use usher_catalog::trust::ServerId;
 use usher_catalog::{Entry, Launch, LaunchSpec, Process, Sharing};
@@ -129,7 +130,9 @@ impl SharedLaunch {
                 working_directory: None,
                 env: Default::default(),
                 env_file: None,
-                private_env: Vec::new(),
+                // A confined server inherits only what it names, and `env` is narrowed already.
+                private_env: process.sandbox.iter().flat_map(|_| env.keys().cloned()).collect(),
+                sandbox: process.sandbox.as_ref().map(Bounds::written),
                 ..server.launch_spec()
             },
             cwd,

@@ -16,7 +16,7 @@ use crate::placing::identity;
 use crate::reach::Binding;
 
 /// Fields that say what runs and who gets it. A claim follows those in other ways.
-const NOT_SETTINGS: [&str; 16] = [
+const NOT_SETTINGS: [&str; 17] = [
     "formerNames",
     "notSecret",
     "name",
@@ -27,6 +27,7 @@ const NOT_SETTINGS: [&str; 16] = [
     "env",
     "envFile",
     "privateEnv",
+    "sandbox",
     "url",
     "headers",
     "oauth",

@@ -135,6 +135,7 @@ impl Repository<'_> {
             args,
             cwd: self.scratch.to_owned(),
             env: self.environment(header),
+            sandbox: None,
         };
         let output = run_once(self.app, process, patience).await?;
         if !output.status.success() {

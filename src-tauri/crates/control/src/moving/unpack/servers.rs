@@ -154,6 +154,9 @@ fn combined(own: &Server, arriving: &Server) -> Server {
     add_missing(&mut both.not_secret, arriving.not_secret.clone());
     add_missing(&mut both.pin, arriving.pin.clone());
     both.locked |= arriving.locked;
+    if both.url.is_none() {
+        both.sandbox = both.sandbox.or(arriving.sandbox.clone());
+    }
     if arriving.is_only_rules() {
         return both;
     }
