@@ -13,6 +13,7 @@ pub mod processes;
 pub mod provider;
 pub mod remote;
 mod sandbox;
+pub mod serving;
 pub mod soak;
 #[cfg(target_os = "linux")]
 pub mod terminal;

@@ -85,7 +85,7 @@ export class App {
 
   /** Relays that no import set up are known by whatever name their host gave. */
   hostName(id: string): string {
-    return this.hosts.value?.find((host) => host.id === id)?.name ?? id;
+    return this.hosts.value?.find((host) => host.id === id)?.name ?? id.replace(/^token:/, "Token ");
   }
 }
 

@@ -22,6 +22,8 @@ pub enum Kind {
 pub struct Real {
     pub kind: Kind,
     pub sandbox: Sandbox,
+    /// The words put before the model and the host, within their network.
+    pub around: Vec<String>,
 }
 
 /// What the model saw in one turn.
@@ -134,7 +136,7 @@ impl Real {
         };
         sandbox.write(kind.user_file(), content);
         variables.iter().for_each(|(name, value)| sandbox.set_env(name, value));
-        Self { kind, sandbox }
+        Self { kind, sandbox, around: Vec::new() }
     }
 
     fn command(&self, folder: &str, program: impl AsRef<std::ffi::OsStr>) -> Command {
@@ -225,7 +227,8 @@ impl Real {
             Kind::OpenCode => format!("run -m mock/m {flags} {PROMPT}"),
         };
         let report = self.sandbox.write("report.json", "");
-        let mut model = self.command(folder, binary("mock-model"));
+        let mut model = self.command(folder, "env");
+        model.args(&self.around).arg(binary("mock-model"));
         model.args(["--port", MODEL.rsplit(':').next().unwrap(), "--script", &script.to_string()]);
         model.args(["--subagent", &subagent.to_string(), "--report"]).arg(report);
         let printed = Run::of(model.args(["--", &self.kind.program()]).args(words.split_whitespace()));

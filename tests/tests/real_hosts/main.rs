@@ -4,6 +4,7 @@
 
 mod claude_hooks;
 mod driver;
+mod far_side;
 mod matrix;
 
 use serde_json::json;

@@ -89,6 +89,14 @@ export interface Operations {
   teamChanges: (params: { team: string; number: number; current: boolean }) => string;
   useTeamVersion: (params: { team: string; number: number; follow: boolean }) => null;
   centralCatalog: (params: { project: string }) => Central;
+  serving: () => Serving;
+  setServing: (params: { to: ServingSwitch }) => null;
+  farSideLines: (params: { side: FarSide; port: number }) => FarSideLines;
+  tokens: () => Array<TokenRow>;
+  /** Gives its text, this once. */
+  addToken: (params: { name: string; reach: TokenReach; terms: TokenTerms }) => string;
+  setTokenReach: (params: { name: string; reach: TokenReach }) => null;
+  removeToken: (params: { name: string }) => null;
   secrets: () => Secrets;
   setSecret: (params: { name: string; value: string }) => StoredSecret;
   /** Gives the servers that still name it. */
@@ -296,6 +304,16 @@ signInsLeft: Array<string>,
  * What else was left behind, and why.
  */
 notes: Array<string>, };
+
+export type FarSide = "url" | "docker" | "devcontainer" | "ssh";
+
+export type FarSideLines = {
+/**
+ * The command that serves them, where the app does not.
+ */
+serve: string, steps: Array<FarSideStep>, };
+
+export type FarSideStep = { about: string, text: string, };
 
 export type Fate = { "action": "moves" } & Move | { "action": "stays" } & Reason | { "action": "returns" };
 
@@ -1148,6 +1166,17 @@ export type ServerWish = {
  */
 server: string, wish: Wish, };
 
+export type Serving = { url: string | null, socket: string | null,
+/**
+ * Why one of the two is missing although the switch is on.
+ */
+problem: string | null, isOn: boolean, port: number, };
+
+/**
+ * Whether the app serves, for as long as it runs.
+ */
+export type ServingSwitch = { isOn: boolean, port: number, };
+
 /**
  * A running relay.
  */
@@ -1351,6 +1380,50 @@ export type Today = { sessions: number, calls: number,
  * Net of Usher's own cost, so it can be negative.
  */
 freedPerRequest: number, };
+
+/**
+ * What a token may reach. The default is nothing.
+ */
+export type TokenReach = { servers: Array<string>,
+/**
+ * Those that are added later included.
+ */
+allServers: boolean, skills: boolean, };
+
+export type TokenRow = { name: string,
+/**
+ * In seconds since 1970.
+ */
+created: number,
+/**
+ * Sentences on why it reaches less than it may.
+ */
+remarks: Array<string>, servers: Array<string>,
+/**
+ * Those that are added later included.
+ */
+allServers: boolean, skills: boolean,
+/**
+ * Where its sessions are. With none, every project's restrictions hold.
+ */
+project: string | null,
+/**
+ * Whether its client may answer `ask` rules and name roots.
+ */
+trusted: boolean, inUrl: boolean, };
+
+/**
+ * What is fixed when a token is made.
+ */
+export type TokenTerms = {
+/**
+ * Where its sessions are. With none, every project's restrictions hold.
+ */
+project: string | null,
+/**
+ * Whether its client may answer `ask` rules and name roots.
+ */
+trusted: boolean, inUrl: boolean, };
 
 export type ToolChange = {
 /**

@@ -12,6 +12,7 @@
   import HostRow from "./hosts/HostRow.svelte";
   import { importable } from "./hosts/importable";
   import ProjectPicker from "./hosts/ProjectPicker.svelte";
+  import Serving from "./serving/Serving.svelte";
 
   const app = useApp();
   onMount(app.hosts.refresh);
@@ -54,6 +55,7 @@
       </div>
     </details>
   {/if}
+  <Serving />
 {/if}
 
 <style>

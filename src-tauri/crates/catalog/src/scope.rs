@@ -26,6 +26,8 @@ impl Server {
 
 pub(crate) fn is_in_host(server: &Server, context: &Context) -> bool {
     match (&server.hosts, &context.host) {
+        // A token names its own servers.
+        _ if context.token().is_some() => true,
         (Some(hosts), Some(host)) => hosts.iter().any(|listed| same_name(listed, host)),
         _ => true,
     }

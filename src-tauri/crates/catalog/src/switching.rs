@@ -1,5 +1,6 @@
 //! Switching a server on or off in one place, and nowhere else.
 
+use crate::trust::Token;
 use crate::{Override, Place, Places, Server, same_name};
 
 impl Server {
@@ -141,6 +142,7 @@ impl Server {
 
     fn lists_host(&self, place: &Place) -> bool {
         match (&self.hosts, &place.host) {
+            (_, Some(host)) if Token::name_in(host).is_some() => true,
             (Some(hosts), Some(host)) => hosts.iter().any(|listed| same_name(listed, host)),
             _ => true,
         }

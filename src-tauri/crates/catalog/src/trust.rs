@@ -1,5 +1,5 @@
 //! All that the user has decided about each server outside its catalog entry: whether it is paused, which
-//! launch of it was accepted, and which questions were answered with "always".
+//! launch of it was accepted, which questions were answered with "always", and which tokens may reach it.
 //!
 //! It is filed by [`ServerId`], as are the reviewed tools and the sign-in, so it follows a server through a rename,
 //! a new launch and a moved home, and passes to no other server.
@@ -7,6 +7,7 @@
 mod identity;
 mod local_pauses;
 mod migration;
+mod tokens;
 mod transfer;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +17,7 @@ use usher_home::{Error, Home, Stored, files, stored};
 
 pub(crate) use self::identity::Event;
 pub use self::identity::ServerId;
+pub use self::tokens::{Token, unguessable};
 use crate::origin::USER;
 use crate::{Entry, Origin, Override, Place, Proposal, Rule};
 use usher_home::switches::Switches;
@@ -34,6 +36,8 @@ pub struct Trust {
     removed: Vec<Removed>,
     /// The accepted launches of skill sources and worlds.
     places: Filing<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tokens: Vec<Token>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -70,6 +74,9 @@ pub struct Record {
     /// The tools and rules of its [`Approval`]s.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub approvals: BTreeSet<(String, String)>,
+    /// The names of the [`Token`]s that may reach it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub tokens: BTreeSet<String>,
 }
 
 /// A launch from a catalog that other people can change.

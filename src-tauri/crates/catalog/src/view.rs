@@ -46,6 +46,8 @@ pub struct Entry {
     pub limits: Vec<(Arc<Origin>, Sandbox)>,
     /// The value of `${PROJECT_DIR}`. A session may learn it only after it has started.
     pub project: PathBuf,
+    /// Whether it runs in the hub because a command asked for that, and not because the catalog shares it.
+    pub is_kept_warm: bool,
 }
 
 impl Entry {
@@ -62,6 +64,7 @@ impl Entry {
             withheld: Vec::new(),
             limits: Vec::new(),
             project: context.project.clone(),
+            is_kept_warm: false,
         }
     }
 
@@ -153,6 +156,9 @@ impl Catalog {
             is_ahead_of_store,
         };
         catalog.entries = catalog.entries_in(context);
+        if let Some(token) = context.token() {
+            catalog.narrow_to(token);
+        }
         catalog
     }
 

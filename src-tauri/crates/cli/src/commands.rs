@@ -15,6 +15,7 @@ mod index;
 mod inputs;
 mod launch;
 mod lifecycle;
+mod lines;
 mod manuals;
 mod marks;
 mod model;
@@ -29,6 +30,7 @@ mod skills;
 mod stats;
 mod switches;
 mod team;
+mod tokens;
 mod worlds;
 
 use std::process::ExitCode;
@@ -40,12 +42,13 @@ use usher_catalog::{Decision, Place};
 
 pub use self::moving::follow_moves;
 pub use self::skills::Skills;
+pub use self::tokens::Tokens;
 
 // Deferred, so that a relay's launch builds only its own options.
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Run the relay on stdin and stdout; this is what a host launches
+    /// Run the relay: on stdin and stdout, as a host launches it, or over HTTP
     Serve(serve::Serve),
     /// Answer Claude Code about a call through the relay; an import adds this to its hooks
     #[command(hide = true)]
@@ -108,6 +111,11 @@ pub enum Command {
     Login(sign_in::Login),
     /// Forget the sign-in to a remote server
     Logout(sign_in::Logout),
+    /// Make, list or remove the tokens that clients over HTTP and in containers come with
+    #[command(subcommand)]
+    Token(Tokens),
+    /// Print the lines that connect a URL client, a container or an SSH host
+    Lines(lines::Lines),
     /// Show or revoke the calls that you have allowed for good
     #[command(subcommand)]
     Approvals(approvals::Approvals),
@@ -196,6 +204,8 @@ impl Command {
             Self::Secret(command) => command.run(app),
             Self::Login(command) => command.run(app).await,
             Self::Logout(command) => command.run(app).await,
+            Self::Token(command) => command.run(&app.context, &place),
+            Self::Lines(command) => command.run(&app.context.home),
             Self::Approvals(command) => command.run(&app.context),
             Self::Pause(target) => target.set_paused(&app.context, &place, true),
             Self::Resume(target) => target.set_paused(&app.context, &place, false),

@@ -82,8 +82,8 @@ fn run(Cli { command, view }: Cli) -> Result<ExitCode> {
     if matches!(command, Command::Serve(_)) {
         upgrade::take_up(&context.home);
     }
-    let place = Scope { host: view.host, project: view.project }.apply(&command, &mut context)?;
     (context.config, context.project_config) = (view.config, view.project_config);
+    let place = Scope { host: view.host, project: view.project }.apply(&command, &mut context)?;
     if matches!(&command, Command::Serve(serve) if serve.is_shared_in_auto()) {
         usher_control::placement::take_up_project(&mut context);
     }

@@ -4,9 +4,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+use usher_catalog::trust::Trust;
 use usher_catalog::{Context, Place};
+use usher_control::tokens;
 
-use crate::commands::{Command, Skills};
+use crate::commands::{Command, Skills, Tokens};
 
 /// The two flags, as they were given.
 pub struct Scope {
@@ -27,6 +29,11 @@ const EVERYWHERE: &str = "It is the same for every host and project.";
 fn takes(command: &Command) -> Takes {
     use Command::*;
     match command {
+        Serve(serve) if serve.listens() => Takes::Neither(
+            "Each client counts as the host `token:NAME`, in the project that its token was made for.",
+        ),
+        Token(Tokens::Add { .. }) => Takes::Project("A token counts as a host of its own, `token:NAME`."),
+        Token(_) | Lines(_) => Takes::Neither(EVERYWHERE),
         // As a session there would see things.
         Serve(_) | Index(_) | List(_) | Search(_) | Call(_) | Doctor(_) | Profile(_) => Takes::Both,
         Skills(self::Skills::List { .. } | self::Skills::Check { .. }) => Takes::Both,
@@ -78,6 +85,15 @@ impl Scope {
             ensure!(folder.is_dir(), "there is no folder {}. --project takes a path.", folder.display());
         }
         context.host = context.host.take().map(usher_control::servers::host_id);
+        // As the token's own sessions see things.
+        if matches!(command, Command::Call(_) | Command::Search(_) | Command::List(_))
+            && folder.is_none()
+            && let Some(name) = context.token()
+        {
+            let trust = Trust::load(&context.home)?;
+            let token = trust.token(name).ok_or_else(|| tokens::Error::NoSuchToken(name.to_owned()))?;
+            *context = context.for_token(token);
+        }
         Ok(Place::new(context.host.as_deref(), folder.as_deref()))
     }
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use usher_catalog::placement::PlacementReader;
-use usher_catalog::{Catalog, Entry};
-use usher_downstream::{Client, Supervisor};
+use usher_catalog::{Catalog, Entry, Sharing};
+use usher_downstream::{Client, Manifest, Supervisor};
 pub use usher_relay::{CallError, Cause};
-use usher_relay::{Mode, Options, Relay, Services};
+use usher_relay::{Mode, Options, Relay, Services, find_tool};
 use usher_wire::{Object, Outcome, Raw};
 
 /// Calls a tool of exactly this entry for the user, whatever the catalog says of it now: trying a server that
@@ -25,6 +25,16 @@ pub async fn try_tool(
         .await
 }
 
+/// A server that the catalog shares is warm already.
+fn kept_warm(mut catalog: Catalog, seconds: f64) -> Catalog {
+    for entry in catalog.entries.iter_mut().filter(|entry| entry.server.sharing == Sharing::Session) {
+        let entry = Arc::make_mut(entry);
+        (entry.server.sharing, entry.server.idle_timeout_seconds) = (Sharing::Project, Some(seconds));
+        entry.is_kept_warm = true;
+    }
+    catalog
+}
+
 /// A relay with no host. Servers that it starts run until its supervisor is shut down.
 pub struct Agent {
     relay: Relay,
@@ -34,17 +44,21 @@ pub struct Agent {
 impl Agent {
     /// `client` answers the questions of servers and of `ask` rules.
     pub fn new(supervisor: &Arc<Supervisor>, client: Arc<dyn Client>) -> Self {
-        Self::in_host(supervisor, None, client)
+        Self::in_host(supervisor, None, None, client)
     }
 
-    /// The same, under what the host's own files say.
+    /// The same, under what the host's own files say. With `warm`, the hub runs its servers, and keeps each for the
+    /// project's later agents until it has had no call for so many seconds.
     pub fn in_host(
         supervisor: &Arc<Supervisor>,
         placements: Option<PlacementReader>,
+        warm: Option<f64>,
         client: Arc<dyn Client>,
     ) -> Self {
+        let context = &supervisor.app.context;
+        let catalog = warm.map(|seconds| kept_warm(Catalog::load(context), seconds));
         let (services, options) =
-            (Services::new(&supervisor.app.context), Options { placements, ..Options::default() });
+            (Services::new(context), Options { placements, catalog, ..Options::default() });
         Self { relay: Relay::open(services, Arc::clone(supervisor), options), client }
     }
 
@@ -62,6 +76,19 @@ impl Agent {
         // A model that cannot be used is logged, and the search goes by words.
         let _ = self.relay.prepare_search().await;
         self.meta_tool("discover_tools", arguments).await
+    }
+
+    /// What a tool takes. It starts the server only if the cache does not know the tool; the call then says what is wrong.
+    pub async fn input_schema(&self, capability: &str, tool: &str) -> Option<Raw> {
+        let server = self.relay.pool().find(capability.trim())?;
+        let schema =
+            |manifest: Arc<Manifest>| find_tool(&manifest, tool)?.definition.get("inputSchema").cloned();
+        match server.manifest().and_then(schema) {
+            None if server.entry().obstacle.is_none() => {
+                schema(server.wake(&self.client).await.ok()?.manifest())
+            }
+            known => known,
+        }
     }
 
     /// The result of `route`.

@@ -10,6 +10,7 @@ pub mod memory;
 mod operations;
 mod questions;
 mod review;
+mod serving;
 mod table;
 mod tools;
 mod trial;
@@ -58,6 +59,7 @@ pub struct Hub {
     live: Mutex<Live>,
     questions: Mutex<Questions>,
     shared: SharedServers,
+    front: tokio::sync::Mutex<serving::Front>,
     costs: Mutex<Option<Costs>>,
     /// Kept between searches, with the host that it searches as.
     searcher: Mutex<Option<(Option<String>, Arc<Agent>)>>,
@@ -91,6 +93,7 @@ pub async fn serve(app: &App, listener: Listener, lifetime: Lifetime, stop: impl
         live: Mutex::default(),
         questions: Mutex::default(),
         shared: SharedServers::default(),
+        front: Default::default(),
         costs: Mutex::default(),
         searcher: Mutex::default(),
 
@@ -119,6 +122,9 @@ pub async fn serve(app: &App, listener: Listener, lifetime: Lifetime, stop: impl
         () = hub.keep_tidy() => {}
         () = hub.follow_catalog() => {}
     }
+    // First, so that a hub which takes over finds the port free.
+    let mut front = hub.front.lock().await;
+    front.stop().await;
     drop(listener);
     hub.shared.shut_down(patience).await;
 }

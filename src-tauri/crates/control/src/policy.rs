@@ -28,8 +28,8 @@ pub struct ListedTool {
     pub elsewhere: Vec<String>,
 }
 
-fn listed(entry: &Entry, tool: &Tool, trust: &Trust) -> ListedTool {
-    let is_approved = |rule: &&Rule| trust.approves(&Approval::new(entry, &tool.name, rule));
+fn listed(entry: &Entry, tool: &Tool, trust: &Trust, context: &Context) -> ListedTool {
+    let is_approved = |rule: &&Rule| trust.approves(&Approval::new(entry, &tool.name, rule).within(context));
     let (approved, in_force): (Vec<_>, Vec<_>) = entry.rules.covering(tool).partition(is_approved);
     let (conditions, sure): (Vec<_>, Vec<_>) =
         in_force.into_iter().partition(|rule| rule.depends_on_arguments());
@@ -62,7 +62,7 @@ pub fn list_tools(app: &App, name: &str, place: &Place) -> Result<Option<ToolLis
     let Some(manifest) = view.cached().manifest() else { return Ok(None) };
     let within = RulesWithin::new(&view, place);
     let describe = |tool: &Tool| {
-        let mut here = listed(&view.entry, tool, &catalog.trust);
+        let mut here = listed(&view.entry, tool, &catalog.trust, &app.context);
         let (whole, mut parts) = within.verdicts(tool);
         if whole.owner == Some(Owner::Host) && whole.decision >= here.decision {
             (here.decision, here.rule) = (whole.decision, whole.rule.clone());

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use usher_application::App;
+use usher_catalog::trust::Token;
 use usher_catalog::{Catalog, Obstacle, Place, Places, Server, Transport, same_name};
 use usher_hosts::Host;
 use usher_link::status::State;
@@ -54,7 +55,8 @@ pub fn list(app: &App, place: &Place) -> Listing {
         for definition in file.definitions.iter().rev().filter(|found| !catalog.is_for_shared(origin, found))
         {
             let view = ServerView::new(app, &catalog, origin, definition);
-            if !place.is_everywhere() && !view.is_on_within(place) {
+            let is_out_of_reach = app.context.token().is_some() && catalog.find(view.name()).is_none();
+            if is_out_of_reach || (!place.is_everywhere() && !view.is_on_within(place)) {
                 off_there += 1;
                 continue;
             }
@@ -113,7 +115,7 @@ fn named_hosts(server: &Server) -> impl Iterator<Item = String> {
 
 /// A rule for a misspelt host applies nowhere.
 fn unknown_hosts(server: &Server) -> impl Iterator<Item = String> {
-    named_hosts(server).filter(|host| Host::of_id(host).is_none())
+    named_hosts(server).filter(|host| Host::of_id(host).is_none() && Token::name_in(host).is_none())
 }
 
 /// The id of a host that was typed by its name, such as `Claude Code`.
@@ -124,9 +126,12 @@ pub fn host_id(typed: String) -> String {
     }
 }
 
-/// A change may be for a host that Usher knows, or for an agent of the user's own that a catalog names.
+/// A change may be for a host that Usher knows, for a token, or for an agent of the user's own that a catalog names.
 pub fn check_host(catalog: &Catalog, place: &Place) -> Result<(), Error> {
     let Some(host) = place.host.as_ref().filter(|host| Host::of_id(host).is_none()) else { return Ok(()) };
+    if Token::name_in(host).is_some_and(|name| catalog.trust.token(name).is_some()) {
+        return Ok(());
+    }
     let mut named = catalog.files.iter().flat_map(|(_, file)| file.servers()).flat_map(named_hosts);
     if named.any(|known| same_name(&known, host)) { Ok(()) } else { Err(Error::NoSuchHost(host.clone())) }
 }

@@ -48,6 +48,7 @@ pub use built_in::BuiltIn;
 pub use cache::{cached_facts, manifests_folder, recent_failure};
 pub use client::{Client, Unattended};
 pub use failure::{Failure, FailureKind};
+pub use http::mirror;
 pub use manifest::{Manifest, NEEDS_PERSON, Outline, Tool};
 pub use pool::Pool;
 

@@ -22,9 +22,10 @@ const PATIENCE: Duration = Duration::from_secs(10 * 60);
 impl Relay {
     /// A file that cannot be read approves nothing.
     pub(crate) fn is_approved(&self, approval: &Approval) -> bool {
-        let home = &self.pool.context().home;
+        let context = self.pool.context();
         self.approvals.lock().contains(approval)
-            || Trust::load(home).is_ok_and(|trust| trust.approves(approval))
+            || Trust::load(&context.home)
+                .is_ok_and(|trust| trust.approves(&approval.clone().within(&context)))
     }
 
     /// The labels of the questions that the host would have asked, had it seen the call under its own name.
@@ -64,7 +65,9 @@ impl Relay {
         let asked = async {
             match ask_in_app(&context.home, &shown).await {
                 Some(choice) => Ok(choice),
-                None => ask_in_host(&shown, caller).await,
+                None if self.trusts_client() => ask_in_host(&shown, caller).await,
+                // Whoever holds the token could answer in the user's place.
+                None => Err(Unapproved::NoWayToAsk),
             }
         };
         let why = match tokio::time::timeout(PATIENCE, asked).await.unwrap_or(Err(Unapproved::NoAnswer)) {
@@ -75,6 +78,7 @@ impl Relay {
             }
             Ok(Choice::Always) => {
                 let (home, catalog) = (context.home.clone(), self.pool.catalog());
+                let asking: Vec<_> = asking.into_iter().map(|approval| approval.within(&context)).collect();
                 let save = move || catalog.update_trust(&home, |trust| trust.approve(asking));
                 if let Ok(Err(error)) = tokio::task::spawn_blocking(save).await {
                     tracing::warn!("the user will be asked again: {error}");

@@ -44,7 +44,7 @@ impl Target {
 }
 
 /// The tool with this name or, failing that, the only one that differs from it in case or separators.
-pub(crate) fn find_tool<'a>(manifest: &'a Manifest, name: &str) -> Option<&'a Tool> {
+pub fn find_tool<'a>(manifest: &'a Manifest, name: &str) -> Option<&'a Tool> {
     position_of(manifest, name, false).map(|position| &manifest.tools[position])
 }
 

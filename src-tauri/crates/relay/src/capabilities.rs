@@ -27,6 +27,11 @@ impl Relay {
     }
 
     pub(crate) fn how_to_add(&self) -> String {
+        if let Some(token) = self.pool.context().token() {
+            return format!(
+                "This token reaches no server. The user can give it one with `usher token edit {token} --server NAME`."
+            );
+        }
         if self.pool.catalog().files.iter().any(|(_, file)| file.servers().next().is_some()) {
             return "No server is on for this host and project. The user can see them all with `usher list`."
                 .into();
@@ -40,6 +45,10 @@ impl Relay {
 
     /// Faults in the catalog's files, each on a line of its own after a line break.
     pub(crate) fn catalog_problems(&self) -> String {
+        // They may name servers that a token must not know of.
+        if self.pool.context().token().is_some() {
+            return String::new();
+        }
         self.pool.catalog().problems.iter().map(|problem| format!("\nCatalog problem: {problem}")).collect()
     }
 }

@@ -7,7 +7,8 @@
 //! - A [`Relay`] is one session's view of the catalog, in one [`Mode`]: the meta-tools, every tool side by
 //!   side, or one named server as itself. Its pool holds the session's one context, and `view.rs` is the
 //!   only place where that or the catalog changes. The command line and the app use a relay with no host.
-//! - [`serve`] speaks MCP to a host on a relay's behalf, in either era, over any pair of streams.
+//! - [`serve`] speaks MCP to a host on a relay's behalf, in either era, over any pair of streams. [`http`]
+//!   opens such a session for each client that comes with a token.
 //!
 //! Every tool call, from any of them, goes through `call.rs`, which holds the one policy check. It words
 //! nothing: it gives a [`CallError`], which `wording.rs` puts to an agent, `Display` to a person, and
@@ -25,6 +26,7 @@ mod doors;
 mod envelope;
 mod eras;
 mod greeting;
+pub mod http;
 mod memo;
 mod named;
 mod names;
@@ -43,6 +45,7 @@ mod view;
 mod wording;
 
 pub use accounts::as_seen_by_model;
+pub use call::find_tool;
 pub use call_error::{CallError, Cause, Unapproved};
 pub use relay::{Mode, Options, Relay};
 pub use services::Services;

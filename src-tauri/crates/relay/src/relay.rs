@@ -120,6 +120,12 @@ impl Relay {
         Self { record: Some(self.services.recorder.open(self.opened, trace)), ..self }
     }
 
+    /// Whether the client's word counts as the user's. That of a token does only if the user said so.
+    pub(crate) fn trusts_client(&self) -> bool {
+        let (context, catalog) = (self.pool.context(), self.pool.catalog());
+        context.token().is_none_or(|name| catalog.trust.token(name).is_some_and(|token| token.trusted))
+    }
+
     pub fn pool(&self) -> &Arc<Pool> {
         &self.pool
     }

@@ -22,6 +22,7 @@ pub struct Services {
 struct Watched {
     /// The files of each open [`Watch`], by its number.
     files: BTreeMap<u64, Vec<PathBuf>>,
+    all_files: BTreeSet<PathBuf>,
     last_number: u64,
     watcher: Option<Watcher>,
 }
@@ -44,7 +45,9 @@ impl Services {
     }
 
     pub(crate) fn watch(self: &Arc<Self>, files: Vec<PathBuf>) -> Watch {
-        let changes = self.changes.subscribe();
+        let mut changes = self.changes.subscribe();
+        // The files may have changed since the session read them.
+        changes.mark_changed();
         let mut watched = self.watched.lock();
         watched.last_number += 1;
         let number = watched.last_number;
@@ -55,6 +58,11 @@ impl Services {
 
     fn watch_all(&self, watched: &mut Watched) {
         let files: BTreeSet<_> = watched.files.values().flatten().cloned().collect();
+        // Over HTTP sessions come and go with the same files, and a new watcher makes all of them read those again.
+        if files == watched.all_files {
+            return;
+        }
+        watched.all_files.clone_from(&files);
         let changes = self.changes.clone();
         // A new watcher reports once when it is in place, which covers the gap.
         watched.watcher = (!files.is_empty())

@@ -4,6 +4,8 @@ mod accounts;
 mod batch;
 mod caller;
 mod dispatch;
+pub(crate) mod exchanges;
+pub(crate) mod feed;
 mod handshake;
 mod host;
 mod identify;
@@ -27,12 +29,14 @@ use usher_downstream::Client;
 use usher_wire::{LineReader, Malformed, Message, Object, Raw, ReadError, code, error};
 
 use self::caller::Caller;
+use self::exchanges::Exchanges;
 use self::host::Host;
 use self::identify::Identities;
 use self::reload::Freshness;
 use self::subscriptions::Served;
 use self::whereabouts::{Clues, Whereabouts};
 use crate::Relay;
+use crate::http::Rate;
 
 /// How many requests may be unanswered at once.
 const MAX_OPEN_REQUESTS: usize = 65_536;
@@ -42,8 +46,8 @@ const DRAIN_POLL: Duration = Duration::from_millis(5);
 /// Long enough for an answer to have been written and dropped.
 const QUIET_TIME: Duration = Duration::from_millis(10);
 
-struct Session {
-    relay: Relay,
+pub(crate) struct Session {
+    pub relay: Relay,
     host: Arc<Host>,
     whereabouts: Whereabouts,
     freshness: Freshness,
@@ -66,49 +70,77 @@ pub async fn serve(
     output: impl AsyncWrite + Send + Unpin + 'static,
     stop: impl Future<Output = ()>,
 ) {
-    let supervisor = Arc::clone(relay.pool.supervisor());
-    let session = Arc::new(Session {
-        host: Arc::new(Host::new(Arc::clone(&relay.pool), relay.is_named())),
-        whereabouts: Whereabouts::new(clues),
-        freshness: Freshness::of(&relay),
-        identities: Mutex::new(Identities::new(relay.mode.clone())),
-        served: Mutex::default(),
-        has_begun: AtomicBool::new(false),
-        hub_changed: Notify::new(),
-        has_freed: Notify::new(),
-        relay,
-    });
-    let outbox = session.host.outbox.clone();
-    let mut writer = tokio::spawn(outbox.clone().write_to(output));
-    // A task, because the runtime polls for events once more each time that it wakes the main future.
-    let mut reader = tokio::spawn(Arc::clone(&session).read(input));
-    let is_writing = tokio::select! {
-        _ = &mut reader => true,
-        () = stop => true,
-        _ = &mut writer => false,
-        () = session.follow_files() => true,
-        () = Box::pin(session.follow_remotes()) => true,
-        () = session.announce_changes() => true,
-        () = session.report_to_hub() => true,
-        () = session.keep_subscriptions() => true,
-        () = session.stay_small(), if session.relay.is_named() => true,
-    };
-    reader.abort();
-    session.host.end_subscriptions();
-    outbox.close();
-    let flushed = async {
-        if is_writing {
-            let _ = timeout(DRAIN, writer).await;
-        }
-    };
-    tokio::join!(flushed, supervisor.shut_down(), session.close_accounts());
+    Session::new(relay, clues, None).converse(input, output, None, stop).await;
 }
 
 impl Session {
-    async fn read(self: Arc<Self>, input: impl AsyncRead + Unpin) {
+    pub(crate) fn new(relay: Relay, clues: Clues, exchanges: Option<Exchanges>) -> Arc<Self> {
+        let host = Arc::new(Host::new(&relay, exchanges));
+        Arc::new(Self {
+            whereabouts: Whereabouts::new(clues),
+            freshness: Freshness::of(&relay),
+            identities: Mutex::new(Identities::new(relay.mode.clone(), host.hides_roots)),
+            served: Mutex::default(),
+            has_begun: AtomicBool::new(false),
+            hub_changed: Notify::new(),
+            has_freed: Notify::new(),
+            host,
+            relay,
+        })
+    }
+
+    /// Speaks in lines over a pair of streams, and reads them no faster than `rate`.
+    pub(crate) async fn converse(
+        self: &Arc<Self>,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+        rate: Option<Arc<Rate>>,
+        stop: impl Future<Output = ()>,
+    ) {
+        let outbox = self.host.outbox.clone();
+        let mut writer = tokio::spawn(outbox.clone().write_to(output));
+        // A task, because the runtime polls for events once more each time that it wakes the main future.
+        let mut reader = tokio::spawn(Arc::clone(self).read(input, rate));
+        let is_writing = tokio::select! {
+            _ = &mut reader => true,
+            () = stop => true,
+            _ = &mut writer => false,
+            () = self.attend() => true,
+        };
+        reader.abort();
+        self.host.end_subscriptions();
+        outbox.close();
+        let flushed = async {
+            if is_writing && timeout(DRAIN, &mut writer).await.is_err() {
+                writer.abort();
+            }
+        };
+        tokio::join!(flushed, self.shut_down());
+    }
+
+    /// All that a session does between requests.
+    async fn attend(self: &Arc<Self>) {
+        tokio::select! {
+            () = self.follow_files() => {}
+            () = Box::pin(self.follow_remotes()) => {}
+            () = self.announce_changes() => {}
+            () = self.report_to_hub() => {}
+            () = self.keep_subscriptions() => {}
+            () = self.stay_small(), if self.relay.is_named() && self.relay.pool.context().token().is_none() => {}
+        }
+    }
+
+    async fn shut_down(self: &Arc<Self>) {
+        tokio::join!(self.relay.pool.supervisor().shut_down(), self.close_accounts());
+    }
+
+    async fn read(self: Arc<Self>, input: impl AsyncRead + Unpin, rate: Option<Arc<Rate>>) {
         let mut lines = LineReader::new(input);
         loop {
             self.host.outbox.has_room().await;
+            if let Some(rate) = &rate {
+                rate.wait().await;
+            }
             match lines.next().await {
                 Ok(Some(line)) if line.trim_ascii_start().starts_with(b"[") => {
                     self.receive_batch(Message::parse(line).collect())
@@ -150,7 +182,7 @@ impl Session {
         }
     }
 
-    fn request(self: &Arc<Self>, id: Raw, method: String, params: Object) -> Result<(), Raw> {
+    fn request(self: &Arc<Self>, id: Raw, method: String, mut params: Object) -> Result<(), Raw> {
         let meta = params.object("_meta");
         let identity = self.identities.lock().of(&method, &params, &meta)?;
         self.host.set_identity(&identity);
@@ -162,6 +194,9 @@ impl Session {
         }
         if self.host.open_requests() >= MAX_OPEN_REQUESTS {
             return Err(error(code::INTERNAL, format!("more than {MAX_OPEN_REQUESTS} requests are open")));
+        }
+        if self.host.hides_roots {
+            withhold_roots(&mut params);
         }
         if let Some(parked) = self.host.take_parked(&params)? {
             parked.resume(id, identity, &params, &meta);
@@ -251,5 +286,18 @@ impl Session {
             let host = Arc::clone(&self.host);
             tokio::spawn(async move { awake.client_changed(&*host, roots_changed).await });
         }
+    }
+}
+
+/// A modern client can send answers that nobody asked for.
+fn withhold_roots(params: &mut Object) {
+    if params.get("inputResponses").is_some() {
+        let mut others = Object::new();
+        for (key, answer) in params.object("inputResponses").iter() {
+            if answer.get("roots").is_none() {
+                others.push(&key, answer.clone());
+            }
+        }
+        params.set("inputResponses", others);
     }
 }

@@ -22,6 +22,7 @@ pub mod code {
     pub const INTERNAL: i64 = -32603;
     /// Before 2026-07-28; since then it is `INVALID_PARAMS`.
     pub const RESOURCE_NOT_FOUND: i64 = -32002;
+    pub const HEADER_MISMATCH: i64 = -32020;
     pub const MISSING_CAPABILITY: i64 = -32021;
     pub const UNSUPPORTED_VERSION: i64 = -32022;
     pub const URL_ELICITATION_REQUIRED: i64 = -32042;
@@ -111,7 +112,7 @@ impl Message {
     }
 
     /// Writes everything up to the payload, and returns the payload. A `}` must follow it.
-    pub(crate) fn write_head(&self, mut write: impl FnMut(&str)) -> Option<&Raw> {
+    fn write_head(&self, mut write: impl FnMut(&str)) -> Option<&Raw> {
         let (id, method, payload) = match self {
             Self::Request { id, method, params } => {
                 (Some(id), Some(method), params.as_ref().map(|p| ("params", p)))
@@ -128,6 +129,20 @@ impl Message {
         method.inspect(|method| member("method", Raw::of(method).as_str()));
         payload.inspect(|(key, _)| member(key, ""));
         payload.map(|(_, payload)| payload)
+    }
+
+    /// Writes the message up to the part of its payload that it returns, uncopied. A `}` must follow that.
+    /// `members`, such as `"a":1`, are put first in a payload that is an object.
+    pub fn write_start(&self, members: &str, into: &mut Vec<u8>) -> Bytes {
+        let mut write = |part: &str| into.extend_from_slice(part.as_bytes());
+        let payload = self.write_head(&mut write);
+        let mut bytes = payload.map(Raw::bytes).cloned().unwrap_or_default();
+        if !members.is_empty() && payload.is_some_and(Raw::is_object) {
+            bytes = bytes.slice(1..);
+            let comma = if bytes.trim_ascii_start() == b"}" { "" } else { "," };
+            ["{", members, comma].into_iter().for_each(write);
+        }
+        bytes
     }
 
     /// The message as JSON on one line, without a line end.

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::Notify;
 
-use crate::{Message, Raw};
+use crate::Message;
 
 /// Payloads longer than this are written from where they lie; shorter ones are copied together, so
 /// that a burst of messages takes one write.
@@ -64,13 +64,7 @@ impl Outbox {
         if queue.closed {
             return;
         }
-        let payload = message.write_head(|part| queue.tail.extend_from_slice(part.as_bytes()));
-        let mut bytes = payload.map(Raw::bytes).cloned().unwrap_or_default();
-        if !members.is_empty() && payload.is_some_and(Raw::is_object) {
-            bytes = bytes.slice(1..);
-            let comma = if bytes.trim_ascii_start() == b"}" { "" } else { "," };
-            ["{", members, comma].iter().for_each(|part| queue.tail.extend_from_slice(part.as_bytes()));
-        }
+        let bytes = message.write_start(members, &mut queue.tail);
         if bytes.len() > COPY_LIMIT {
             queue.seal_tail();
             queue.push(bytes);
@@ -167,6 +161,7 @@ impl Outbox {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Raw;
 
     fn reply(result: &str) -> Message {
         Message::Response { id: Raw::of(&1), outcome: Ok(Raw::parse(result).unwrap()) }

@@ -2,6 +2,8 @@
 
 mod calls;
 mod cli;
+#[cfg(target_os = "linux")]
+mod http;
 mod mcp;
 mod named;
 mod peer;
@@ -27,6 +29,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("calls", calls::run),
     ("named", named::run),
     ("remote", remote::run),
+    #[cfg(target_os = "linux")]
+    ("http", http::run),
     ("sharing", sharing::run),
     ("mcp", || at_both_sizes(mcp::measure)),
     ("cli", || at_both_sizes(cli::measure)),
@@ -36,7 +40,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
 
 #[derive(Args)]
 pub struct Bench {
-    /// Only these: calls, named, remote, sharing, mcp, cli, window
+    /// Only these: calls, named, remote, http, sharing, mcp, cli, window
     names: Vec<String>,
 }
 
@@ -53,7 +57,11 @@ impl Bench {
         }
         for (name, benchmark) in BENCHMARKS {
             if self.names.is_empty() || self.names.iter().any(|chosen| chosen == name) {
-                println!("\n{name}\n\n{}", benchmark()?);
+                let table = benchmark()?;
+                // One that runs in a process of its own has printed its table there.
+                if !table.is_empty() {
+                    println!("\n{name}\n\n{table}");
+                }
             }
         }
         Ok(())

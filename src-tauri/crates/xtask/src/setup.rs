@@ -10,7 +10,7 @@ use usher_tests::tools;
 use crate::shell::{command, output, run};
 
 const DEBIAN_PACKAGES: &[&str] =
-    &["git", "iproute2", "libfaketime", "mount", "openssl", "pass", "util-linux"];
+    &["git", "iproute2", "libfaketime", "mount", "openssl", "pass", "perl", "util-linux"];
 /// A desktop for the app and the keyring.
 pub const DESKTOP_PACKAGES: &[&str] = &[
     "dbus",
@@ -29,7 +29,7 @@ pub fn all() -> Result<()> {
     debian_packages(&[DEBIAN_PACKAGES, DESKTOP_PACKAGES].concat())?;
     node()?;
     npm_packages(&tools::workspace().join("tests/tools"), &tools::folder().join("npm"))?;
-    python_packages()
+    python_packages(&tools::workspace().join("tests/tools/requirements.txt"), &tools::folder().join("python"))
 }
 
 /// Does nothing on a system without `dpkg`.
@@ -80,13 +80,12 @@ pub fn npm_packages(source: &Path, folder: &Path) -> Result<()> {
     })
 }
 
-fn python_packages() -> Result<()> {
-    let (requirements, folder) =
-        (tools::workspace().join("tests/tools/requirements.txt"), tools::folder().join("python"));
-    unless_installed(&requirements, &folder, || {
-        run(command(if cfg!(windows) { "python" } else { "python3" }).args(["-m", "venv"]).arg(&folder))?;
-        let mut pip = command(tools::python_scripts().join("python"));
-        run(pip.args(["-m", "pip", "install", "--quiet", "--requirement"]).arg(&requirements))
+/// Makes `folder` a virtual environment with these packages.
+pub fn python_packages(requirements: &Path, folder: &Path) -> Result<()> {
+    unless_installed(requirements, folder, || {
+        run(command(if cfg!(windows) { "python" } else { "python3" }).args(["-m", "venv"]).arg(folder))?;
+        let mut pip = command(folder.join(if cfg!(windows) { "Scripts" } else { "bin" }).join("python"));
+        run(pip.args(["-m", "pip", "install", "--quiet", "--requirement"]).arg(requirements))
     })
 }
 

@@ -48,7 +48,13 @@ pub fn tools(added: usize) -> Vec<Value> {
         .chain(rounds::TOOLS.map(|name| format!("{}{name}", rounds::PREFIX)))
         .chain((0..added).map(|index| format!("added_{index}")));
     let plain = names.map(|name| tool(name, json!({ "type": "object", "properties": {} })));
-    plain.chain([tool("json_schema_2020_12_tool".to_owned(), rich_schema())]).collect()
+    let mirrored = json!({ "type": "object", "properties": { "region": { "type": "string", "x-mcp-header": "Region" } } });
+    plain
+        .chain([
+            tool("json_schema_2020_12_tool".to_owned(), rich_schema()),
+            tool("test_header".to_owned(), mirrored),
+        ])
+        .collect()
 }
 
 fn rich_schema() -> Value {

@@ -117,7 +117,8 @@ impl Fixture {
         };
         let mut said = "done".to_owned();
         match name {
-            "test_tool_with_logging" => in_three_steps(log),
+            // Anything before the result makes the response a stream, which is what that scenario looks at.
+            "test_tool_with_logging" | "test_reconnection" => in_three_steps(log),
             "test_logging_tool" if request_meta.get(meta::LOG_LEVEL).is_some() => log(0),
             "test_tool_with_progress" if request_meta.get("progressToken").is_some() => {
                 in_three_steps(progress)

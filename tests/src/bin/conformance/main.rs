@@ -1,9 +1,8 @@
 //! Runs the official MCP conformance suite against Usher; `cargo xtask conformance` starts it.
 //!
 //! Client scenarios: the suite's server ← `usher serve` ← a scripted host (`host`).
-//! Server scenarios: the suite's client → an HTTP bridge (`bridge`) → `usher serve` → `fixture`.
+//! Server scenarios: the suite's client → `usher serve --http` → `fixture`.
 
-mod bridge;
 mod content;
 mod fixture;
 mod host;
@@ -14,21 +13,18 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
+use serde_json::json;
+use usher_tests::serving::Served;
 use usher_tests::{Run, Sandbox};
 use usher_wire::protocol::{LEGACY, MODERN};
 
 /// Scenarios, by the start of their name, that do not apply to Usher.
 const NOT_APPLICABLE: &[(&str, &str)] = &[
-    ("dns-rebinding-protection", "Usher serves on stdio; this would test the bridge"),
-    ("http-header-validation", "Usher serves on stdio; this would test the bridge"),
-    ("http-custom-header-server-validation", "Usher serves on stdio; this would test the bridge"),
-    ("server-sse-polling", "Usher serves on stdio; this would test the bridge"),
     ("auth/enterprise-managed-authorization", "an optional extension that Usher does not offer"),
     ("auth/cross-app-access", "an optional extension that Usher does not offer"),
     ("auth/dpop", "an optional extension that Usher does not offer"),
     ("auth/wif-jwt-bearer", "an optional extension that Usher does not offer"),
     ("sep-2640", "the skills extension, for which there is no fixture"),
-    ("tasks-request-headers", "Usher serves on stdio; this would test the bridge"),
 ];
 
 #[derive(Parser)]
@@ -78,6 +74,17 @@ fn scenarios(listing: &str) -> Vec<Scenario> {
     listing.lines().filter_map(&mut read).collect()
 }
 
+/// Serves the fixture as itself, and gives its URL. The suite can send no header, and plays the user too.
+fn serve(is_modern: bool) -> (String, Served, Sandbox) {
+    let args = if is_modern { &["fixture", "--modern"][..] } else { &["fixture"] };
+    let sandbox =
+        Sandbox::with([json!({"name": "f", "command": std::env::current_exe().unwrap(), "args": args})]);
+    sandbox.usher(&["index"]).ok();
+    let token = sandbox.token("suite", &["--server", "f", "--in-url", "--trusted"]);
+    let served = sandbox.serve_http(&[]);
+    (format!("http://{}/mcp/f?token={token}", served.address), served, sandbox)
+}
+
 fn run(suite: &Path, only: &[String]) -> ExitCode {
     let mut sandbox = Sandbox::new();
     sandbox.set_env("USHER_TEST_BINARIES", usher_tests::binary("usher").parent().unwrap());
@@ -94,9 +101,8 @@ fn run(suite: &Path, only: &[String]) -> ExitCode {
             continue;
         }
         for version in versions {
-            let bridge = (side == "server")
-                .then(|| bridge::Bridge::start(version.is_none_or(|version| version == MODERN)));
-            let subject = bridge.as_ref().map_or(["--command", &host], |bridge| ["--url", &bridge.url]);
+            let served = (side == "server").then(|| serve(version.is_none_or(|version| version == MODERN)));
+            let subject = served.as_ref().map_or(["--command", &host], |(url, ..)| ["--url", url]);
             let mut args = [&[side, "--scenario", &name], &subject[..]].concat();
             args.extend(version.into_iter().flat_map(|version| ["--spec-version", version]));
             let run = conformance(&args);

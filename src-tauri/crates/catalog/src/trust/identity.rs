@@ -62,6 +62,7 @@ impl Record {
             exempt: false,
             accepted: None,
             approvals: BTreeSet::new(),
+            tokens: BTreeSet::new(),
         }
     }
 

@@ -24,6 +24,11 @@ impl Trust {
         for place in self.records_mut().flat_map(|record| &mut record.paused_in) {
             place.project = place.project.as_deref().and_then(moved).or(place.project.take());
         }
+        for project in self.tokens.iter_mut().filter_map(|token| token.project.as_mut()) {
+            if let Some(new) = relocation.path(project) {
+                *project = new;
+            }
+        }
         for removed in &mut self.removed {
             if let Some(new) = moved(&removed.catalog) {
                 removed.catalog = new;

@@ -1,3 +1,4 @@
+use std::num::NonZeroU32;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use futures_util::future::BoxFuture;
 use serde_json::json;
 use usher_application::App;
 use usher_control::agent::Agent;
+use usher_control::arguments;
 use usher_downstream::{Client, Supervisor, Unattended};
 use usher_wire::protocol::Identity;
 use usher_wire::{Outcome, Raw};
@@ -43,9 +45,12 @@ pub struct Call {
     name: String,
     /// The tool
     tool: String,
-    /// The arguments as a JSON object, or `-` to read them from stdin
-    #[arg(value_name = "JSON", default_value = "{}")]
-    arguments: String,
+    /// Each as key=value or key:=JSON; or all as one JSON object, which `-` reads from stdin
+    #[arg(value_name = "ARGUMENT")]
+    arguments: Vec<String>,
+    /// Leave the server running for the next call with --warm in this folder, until it has had none for so long
+    #[arg(long, value_name = "SECONDS", num_args = 0..=1, require_equals = true, default_missing_value = "600")]
+    warm: Option<NonZeroU32>,
     /// Print the whole MCP result
     #[arg(long)]
     json: bool,
@@ -53,18 +58,41 @@ pub struct Call {
 
 impl Call {
     pub async fn run(self, app: &App) -> Result<ExitCode> {
-        let text =
-            if self.arguments == "-" { std::io::read_to_string(std::io::stdin())? } else { self.arguments };
-        let arguments = Raw::parse(text.trim_start_matches('\u{feff}')).context(
-            r#"the arguments are not valid JSON; quote them for your shell, as in '{"path":"a.txt"}'"#,
-        )?;
+        let whole = self.whole_arguments()?;
         let supervisor = Supervisor::new(app);
         let host_rules = usher_control::placement::in_place_of_host(&app.context);
-        let agent =
-            Agent::in_host(&supervisor, host_rules, Arc::new(AtTerminal(Unattended::new(&app.context))));
-        let outcome = agent.call(&self.name, &self.tool, arguments).await;
+        let (user, warm) =
+            (AtTerminal(Unattended::new(&app.context)), self.warm.map(|time| time.get().into()));
+        let agent = Agent::in_host(&supervisor, host_rules, warm, Arc::new(user));
+        let outcome = self.call(&agent, whole).await;
         supervisor.shut_down().await;
-        print(outcome, self.json)
+        print(outcome?, self.json)
+    }
+
+    /// `None` if they are pairs, which only the tool's schema makes sense of.
+    fn whole_arguments(&self) -> Result<Option<Raw>> {
+        let text = match &self.arguments[..] {
+            [] => return Ok(Some(Raw::EMPTY_OBJECT)),
+            [only] if only == "-" => std::io::read_to_string(std::io::stdin())?,
+            [only] if !only.contains('=') || only.trim_start().starts_with(['{', '"', '\'', '\u{feff}']) => {
+                only.clone()
+            }
+            _ => return Ok(None),
+        };
+        Raw::parse(text.trim_start_matches('\u{feff}')).map(Some).context(
+            r#"the arguments are not valid JSON; write key=value, or quote them for your shell, as in '{"path":"a.txt"}'"#,
+        )
+    }
+
+    async fn call(&self, agent: &Agent, whole: Option<Raw>) -> Result<Outcome> {
+        let arguments = match whole {
+            Some(arguments) => arguments,
+            None => {
+                let schema = agent.input_schema(&self.name, &self.tool).await;
+                arguments::from_pairs(&self.arguments, &schema.unwrap_or(Raw::NULL))?
+            }
+        };
+        Ok(agent.call(&self.name, &self.tool, arguments).await)
     }
 }
 

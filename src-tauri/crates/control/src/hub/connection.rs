@@ -35,9 +35,13 @@ pub(super) async fn serve(hub: Arc<Hub>, number: u64, stream: Stream) {
         admission: Mutex::default(),
         seat: Mutex::default(),
     });
-    Peer::start(stream, visitor).closed().await;
+    Peer::start(stream, visitor.clone()).closed().await;
     hub.apps.lock().retain(|(app, _)| *app != number);
     hub.app_left();
+    if visitor.role() == Some(Role::App) {
+        hub.settle_serving();
+    }
+    drop(visitor);
     if hub.live.lock().forget(number) {
         hub.changed(Topic::Live);
         tokio::time::sleep(LAST_WRITE_TIME).await;
@@ -64,6 +68,7 @@ impl Visitor {
             *self.admission.lock() = Some((role, (role != Role::Relay).then(|| self.hub.keep_alive())));
             if role == Role::App {
                 self.hub.apps.lock().push((self.number, from.clone()));
+                self.hub.settle_serving();
             }
         }
         Ok(Raw::of(&self.hub.welcome))

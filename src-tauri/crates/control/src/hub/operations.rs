@@ -19,6 +19,7 @@ use super::inventory::ServerInfo;
 use super::memory::Memory;
 use super::questions::WaitingQuestion;
 use super::review::{HeldServer, Recipes, without_held};
+use super::serving::Serving;
 use super::table::operations;
 use super::tools::{ToolInfo, UiPlace, UnmatchedRule, place_of};
 use super::trial::{Answer, TestResult};
@@ -34,9 +35,12 @@ use crate::model::{self, ModelStatus};
 use crate::moving::{self, Arrival, MissingProject};
 use crate::policy::{self, ApprovalRow};
 use crate::profile;
+use crate::serving::Switch;
+use crate::serving::lines::{self, FarSide, Lines};
 use crate::sign_in::{self, SignedIn};
 use crate::skills::{self, NewSource, SkillText, SkillsOverview};
 use crate::teams::{self, TeamOffer, TeamRow};
+use crate::tokens::{self, Reach, Terms, TokenRow};
 use crate::usage::{self, Activity, Filter, Summary};
 use crate::worlds::{self, WorldsOverview};
 use crate::{accounts, directory, lifecycle, secrets, switches};
@@ -191,6 +195,17 @@ operations! { hub;
         teams::use_version(hub.context(), Some(&team), number, follow)?;
     async centralCatalog(project: PathBuf) -> hosts::Central =
         hosts::central_catalog(&hub.app_in(Some(project)), &Default::default()).await?;
+
+    async serving() -> Serving = hub.serving().await;
+    async setServing(to: Switch) -> () = hub.set_serving(to).await?;
+    blocking farSideLines(side: FarSide, port: u16) -> Lines = lines::prepare(&hub.context().home, side, port, false)?;
+    blocking tokens() -> Vec<TokenRow> = tokens::list(hub.context())?;
+    /// Gives its text, this once.
+    blocking addToken(name: String, reach: Reach, terms: Terms) -> String =
+        hub.changing(Topic::Catalog, tokens::add(hub.context(), &name, &reach, &terms))?;
+    blocking setTokenReach(name: String, reach: Reach) -> () =
+        hub.changing(Topic::Catalog, tokens::set_reach(hub.context(), &name, &reach))?;
+    blocking removeToken(name: String) -> () = hub.changing(Topic::Catalog, tokens::remove(hub.context(), &name))?;
 
     blocking secrets() -> Secrets = hub.secrets()?;
     blocking setSecret(name: String, value: String) -> secrets::Stored =

@@ -68,6 +68,7 @@ pub(super) fn known(app: &App) -> Result<BTreeSet<PathBuf>, Error> {
     let (trust, scopes) = (Trust::load(home)?, app.secrets.scopes()?);
     let pauses = trust.records().flat_map(|record| &record.paused_in);
     folders.extend(pauses.filter_map(|place| own.fixed_path(place.project.as_ref()?, context)));
+    folders.extend(trust.tokens().iter().filter_map(|token| token.project.clone()));
     let catalogs =
         trust.shared_catalogs().into_iter().chain(scopes.iter().filter_map(|scope| scope.catalog_id()));
     // A team's catalog has no folder.

@@ -9,7 +9,7 @@ use usher_wire::{Object, Raw};
 const KEYWORD: &str = "x-mcp-header";
 
 /// Adds `Mcp-Method` and `Mcp-Name`.
-pub(super) fn standard(method: &str, params: &Object, headers: &mut HeaderMap) {
+pub fn standard(method: &str, params: &Object, headers: &mut HeaderMap) {
     headers.insert("mcp-method", encode(method));
     let member = match method {
         "tools/call" | "prompts/get" => "name",
@@ -24,7 +24,7 @@ pub(super) fn standard(method: &str, params: &Object, headers: &mut HeaderMap) {
 
 /// The arguments that a tool wants repeated in `Mcp-Param-*` headers, each by its path.
 #[derive(Debug, Default)]
-pub(super) struct Mirrored(Vec<(HeaderName, Vec<String>)>);
+pub struct Mirrored(Vec<(HeaderName, Vec<String>)>);
 
 impl Mirrored {
     /// Fails, with the reason, for a tool that the specification says must not be listed.
@@ -85,6 +85,14 @@ impl Mirrored {
         Ok(())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn headers(&self) -> impl Iterator<Item = &HeaderName> {
+        self.0.iter().map(|(header, _)| header)
+    }
+
     pub fn apply(&self, arguments: &Raw, headers: &mut HeaderMap) {
         for (header, path) in &self.0 {
             let value = path.iter().try_fold(arguments.clone(), |object, name| object.object()?.remove(name));
@@ -105,6 +113,15 @@ fn encode(text: &str) -> HeaderValue {
         if is_plain { text.to_owned() } else { format!("=?base64?{}?=", BASE64_STANDARD.encode(text)) };
     // Both forms are visible ASCII.
     HeaderValue::try_from(text).unwrap_or(HeaderValue::from_static(""))
+}
+
+/// The text that a header stands for. `None` if it is malformed.
+pub fn decode(value: &HeaderValue) -> Option<String> {
+    let text = value.to_str().ok()?;
+    match text.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
+        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
+        None => Some(text.to_owned()),
+    }
 }
 
 #[cfg(test)]
@@ -131,6 +148,7 @@ mod tests {
             .apply(&json!({ "a": "x\r\ny: z", "b": { "c": -7 }, "d": null }).into(), &mut headers);
         assert_eq!(headers["mcp-param-a"], "=?base64?eA0KeTogeg==?=");
         assert_eq!(headers["mcp-param-c"], "-7");
+        assert_eq!(decode(&headers["mcp-param-a"]).unwrap(), "x\r\ny: z");
         assert_eq!(headers.len(), 2);
     }
 

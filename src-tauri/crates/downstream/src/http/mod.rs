@@ -6,7 +6,7 @@ mod cookies;
 mod endpoint;
 mod events;
 mod link;
-mod mirror;
+pub mod mirror;
 mod session;
 mod sse;
 mod streams;

@@ -34,7 +34,7 @@ impl Source {
             project: entry.project.clone(),
             server: entry.id.clone(),
             launch: entry.server.launch_digest(),
-            sharing: entry.server.sharing,
+            sharing: if entry.is_kept_warm { Sharing::Session } else { entry.server.sharing },
         }
     }
 

@@ -50,6 +50,9 @@ impl Session {
 impl Host {
     /// Answers a request. `members` are what a modern result needs added, and that era has no batches.
     pub(super) fn respond(&self, id: Raw, outcome: Outcome, members: &str) {
+        if let Some(exchanges) = &self.exchanges {
+            return exchanges.respond(&id, outcome, members);
+        }
         let batch = self.batched.lock().remove(&id);
         let response = Message::Response { id, outcome };
         match batch {

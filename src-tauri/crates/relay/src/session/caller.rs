@@ -98,7 +98,7 @@ impl Caller {
     /// Ends the work, which cancels it at the server, and sends no answer.
     pub fn abandon(&self) {
         let mut state = self.state.lock();
-        state.task.take().into_iter().for_each(|task| task.abort());
+        state.task.take().into_iter().chain(state.expiry.take()).for_each(|task| task.abort());
         (state.reply_to, state.outcome, state.is_working) = (None, None, false);
         state.questions.clear();
     }
@@ -190,7 +190,7 @@ impl Client for Caller {
         let state = self.state.lock();
         match (method, params) {
             ("notifications/message", Some(params)) if state.reply_to.is_some() => {
-                self.host.log(&state.identity, params)
+                self.host.log(state.reply_to.as_ref(), &state.identity, params)
             }
             ("notifications/progress", Some(params)) if state.reply_to.is_some() => {
                 let Some(token) = &state.progress_token else { return };
@@ -199,7 +199,7 @@ impl Client for Caller {
                 if is_retry || params.get(meta::PROGRESS_TOKEN).is_some_and(|given| given.means(token)) {
                     let params =
                         params.object().unwrap_or_default().with(meta::PROGRESS_TOKEN, token.clone());
-                    self.host.outbox.send(&Message::notification(method, params.to_raw()));
+                    self.host.send(state.reply_to.as_ref(), Message::notification(method, params.to_raw()));
                 }
             }
             (_, params) => self.host.notify(server, method, params),
@@ -214,7 +214,7 @@ impl Client for Caller {
     ) -> BoxFuture<'static, Outcome> {
         let mut state = self.state.lock();
         if state.identity.era() == Era::Legacy || !self.can_park || !state.is_working {
-            return Arc::clone(&self.host).ask(server, method, params);
+            return Arc::clone(&self.host).ask_during(state.reply_to.clone(), server, method, params);
         }
         if !state.identity.answers(&method) {
             return std::future::ready(Err(unsupported(&method))).boxed();

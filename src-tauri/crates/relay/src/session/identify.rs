@@ -18,6 +18,7 @@ pub(super) fn supported_versions() -> Vec<&'static str> {
 
 pub(super) struct Identities {
     mode: Mode,
+    hides_roots: bool,
     /// From `initialize`.
     legacy: Option<Arc<Identity>>,
     /// The last modern identity, and the capabilities as they were sent. They seldom change.
@@ -25,8 +26,8 @@ pub(super) struct Identities {
 }
 
 impl Identities {
-    pub fn new(mode: Mode) -> Self {
-        Self { mode, legacy: None, modern: None }
+    pub fn new(mode: Mode, hides_roots: bool) -> Self {
+        Self { mode, hides_roots, legacy: None, modern: None }
     }
 
     pub fn of(&mut self, method: &str, params: &Object, members: &Object) -> Result<Arc<Identity>, Raw> {
@@ -91,6 +92,9 @@ impl Identities {
 
     /// The host's capabilities, less those that Usher cannot carry.
     fn carried(&self, mut capabilities: Object, era: Era) -> Raw {
+        if self.hides_roots {
+            capabilities.remove("roots");
+        }
         if matches!(self.mode, Mode::Named(_)) {
             return Raw::from(capabilities).detached();
         }

@@ -132,9 +132,13 @@ impl Session {
         }
     }
 
-    /// Each of a host's named entries would say the same, so only a shared relay does.
+    /// Each of a host's named entries would say the same, so only a shared relay does. A token is told nothing,
+    /// since a problem may name any server.
     fn report(&self, last: &Catalog, next: &Catalog) {
-        for problem in new_problems(last, next).filter(|_| !self.relay.is_named()) {
+        if self.relay.is_named() || self.relay.pool.context().token().is_some() {
+            return;
+        }
+        for problem in new_problems(last, next) {
             tracing::error!("{problem}");
             if self.has_begun.load(Ordering::Relaxed) {
                 let params = json!({"level": "error", "logger": "usher", "data": problem});

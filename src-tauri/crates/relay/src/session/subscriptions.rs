@@ -248,10 +248,10 @@ fn tagged(params: Object, listener: &Raw) -> Object {
 impl Host {
     fn send_to(&self, listener: Option<&Raw>, method: &str, params: Object) {
         let params = match listener {
-            Some(listener) => tagged(params, listener),
+            Some(listener) => tagged(params, &self.given_id(listener)),
             None => params,
         };
-        self.outbox.send(&Message::notification(method, (!params.is_empty()).then(|| params.into())));
+        self.send(listener, Message::notification(method, (!params.is_empty()).then(|| params.into())));
     }
 
     fn list_changed(&self, topic: &str) {
@@ -294,8 +294,8 @@ impl Host {
     /// A result tells the host that a subscription ended on purpose.
     pub(super) fn end_subscriptions(&self) {
         for (id, _) in self.subscriptions.lock().listeners.drain() {
-            let result = tagged(Object::new().with("resultType", "complete"), &id);
-            self.outbox.send(&Message::Response { id, outcome: Ok(result.into()) });
+            let result = tagged(Object::new().with("resultType", "complete"), &self.given_id(&id));
+            self.respond(id, Ok(result.into()), "");
         }
     }
 

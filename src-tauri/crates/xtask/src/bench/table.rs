@@ -13,6 +13,10 @@ impl Table {
         Self { columns: columns.iter().map(ToString::to_string).collect(), rows: Vec::new() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
     /// Fills the row's next cell. A whole table takes minutes, so each figure also goes to stderr.
     pub fn put(&mut self, row: &str, figure: impl Display) {
         eprintln!("{row}: {figure}");

@@ -1,0 +1,42 @@
+use serde_json::json;
+use usher_tests::processes::is_alive;
+use usher_tests::{Sandbox, WithHub, assert_has, eventually, mock};
+
+#[test]
+fn pairs_are_typed_by_the_tools_schema() {
+    let sandbox = Sandbox::with([mock("a", &[])]);
+    let sent = sandbox.usher(&["call", "a", "mirror", "text=007", "n=7", "more:={\"a\":1.10}"]).ok();
+    assert_has!(sent, r#""arguments":{"text":"007","n":7,"more":{"a":1.10}}"#);
+    assert_eq!(sandbox.events("a", "start").len(), 1);
+    assert_eq!(sandbox.usher(&["call", "a", "echo", r#"{"text":"a=b"}"#]).ok(), "a=b\n");
+    assert_has!(sandbox.usher(&["call", "a", "count", "n=many"]).failed(), "n takes integer");
+    assert_has!(sandbox.usher(&["call", "a", "count", "text=a", "b"]).failed(), "\"b\" is not an argument");
+    assert_has!(sandbox.usher(&["call", "b", "count", "text=a"]).failed(), "no capability \"b\"");
+    assert!(sandbox.events("a", "count").is_empty());
+}
+
+#[test]
+fn a_warm_server_serves_later_calls_under_the_rules_of_their_time() {
+    let sandbox = WithHub(Sandbox::with([mock("a", &[])]));
+    let count = |flags: &[&str]| sandbox.usher(&[&["call", "a", "count"], flags].concat());
+    assert_eq!(count(&["--warm"]).ok(), "1\n");
+    // The hub looks at the catalog every second, and must not take this server for one that is no longer shared.
+    std::thread::sleep(std::time::Duration::from_millis(2200));
+    assert_eq!([count(&["--warm"]).ok(), count(&[]).ok(), count(&["--warm"]).ok()], ["2\n", "1\n", "3\n"]);
+    sandbox.usher(&["deny", "a", "count"]).ok();
+    assert_has!(count(&["--warm"]).failed(), "not allowed");
+    sandbox.usher(&["disable", "a"]).ok();
+    eventually("it has stopped", || !sandbox.events("a", "count").into_iter().any(is_alive));
+}
+
+#[test]
+fn a_warm_server_stops_by_itself() {
+    let sandbox = WithHub(Sandbox::with([mock("a", &[])]));
+    assert_eq!(
+        sandbox.usher(&["call", "a", "count", "--warm=1", "--json"]).json()["content"][0]["text"],
+        json!("1")
+    );
+    eventually("it and the hub have stopped", || {
+        !is_alive(sandbox.events("a", "count")[0]) && sandbox.hub().is_none()
+    });
+}
