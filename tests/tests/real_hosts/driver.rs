@@ -7,7 +7,7 @@ use usher_tests::mocks::with;
 use usher_tests::{Run, Sandbox, binary, tools};
 
 /// Each run has a network of its own, so the port is always free.
-const MODEL: &str = "http://127.0.0.1:18080";
+pub const MODEL: &str = "http://127.0.0.1:18080";
 pub const PROMPT: &str = "do-the-main-task";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

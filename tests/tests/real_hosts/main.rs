@@ -6,6 +6,7 @@ mod claude_hooks;
 mod driver;
 mod far_side;
 mod matrix;
+mod others;
 
 use serde_json::json;
 use usher_tests::{Host, assert_has, mock, mocks};

@@ -18,6 +18,7 @@ mod lifecycle;
 mod lines;
 mod manuals;
 mod marks;
+mod mode;
 mod model;
 mod moving;
 mod profile;

@@ -195,6 +195,9 @@ impl<'a> Detector<'a> {
             let why = "git tracks its file, which teammates share. `usher init` sets a project up on purpose";
             return Some(Reason::new(ReasonKind::Tracked, why));
         }
+        if source.project.is_some() && source.host.hides_project_approvals {
+            return Some(unseen_approval(source.host));
+        }
         if let Err(error) = files::check_writable(&source.path) {
             return Some(Reason::new(ReasonKind::File, error.to_string()));
         }
@@ -319,6 +322,9 @@ impl<'a> Detector<'a> {
         let (mut bindings, mut notes) = (Vec::new(), parsed.notes);
         let mut access = parsed.access;
         for host in std::iter::once(source.host).chain(source.readers.iter().copied()) {
+            if source.project.is_some() && host.hides_project_approvals {
+                return Err(unseen_approval(host));
+            }
             let verdict = self.verdict(host, source, written, access.clone())?;
             let is_owner = host == source.host;
             match (verdict.awaits_approval, is_owner) {
@@ -398,6 +404,13 @@ impl<'a> Detector<'a> {
             None => Ok(verdict),
         }
     }
+}
+
+fn unseen_approval(host: &Host) -> Reason {
+    Reason::not_approved(format!(
+        "Usher cannot carry over whether {} may run a project's servers. `usher init` sets a project up on purpose",
+        host.name
+    ))
 }
 
 fn never_approved(host: &Host) -> Reason {

@@ -26,6 +26,9 @@ const UNKEEPABLE: &[(&str, &str)] = &[
     ("authProviderType", "the host signs in to it with a Google account"),
     ("oauth_resource", "it signs in for a resource of its own"),
     ("omit_tools_from", "the host keeps its tools from some of the model's ways to call them"),
+    ("oauth_token", "the host keeps its sign-in in this entry"),
+    ("useShellInterpolation", "the host has a shell read its command"),
+    ("executor", "the host runs it in another environment"),
     ("oidc", "the host signs in to it with its own identity"),
     ("remote", "the host runs it on another machine"),
     ("remoteConfigured", "an administrator provides it, and may take it back"),
@@ -40,6 +43,7 @@ const INCIDENTAL: &[&str] = &[
     "display_name",
     "source",
     "gallery",
+    "fromGalleryId",
     "version",
     "bundled",
     "isDefaultServer",
@@ -63,6 +67,7 @@ const SETTINGS: &[&str] = &[
     "default_tools_approval_mode",
     "tools",
     "enabled_tools",
+    "enabledTools",
     "includeTools",
     "available_tools",
     "disabled_tools",
@@ -72,14 +77,32 @@ const SETTINGS: &[&str] = &[
     "alwaysLoad",
     "deferTools",
     "timeout",
-    "tool_timeout_sec",
-    "startup_timeout_sec",
-    "startup_timeout_ms",
-    "connectionTimeout",
+];
+/// The spellings of an entry's timeouts besides `timeout`, with their units in a second.
+pub const CALL_TIMEOUTS: [(&str, f64); 4] =
+    [("tool_timeout_sec", 1.0), ("timeoutSeconds", 1.0), ("timeoutMs", 1000.0), ("toolTimeoutMs", 1000.0)];
+const START_TIMEOUTS: [(&str, f64); 7] = [
+    ("startup_timeout_sec", 1.0),
+    ("connect_timeout", 1.0),
+    ("startup_timeout_ms", 1000.0),
+    ("startupTimeoutMs", 1000.0),
+    ("discoveryTimeoutMs", 1000.0),
+    ("connectionTimeout", 1000.0),
+    ("connectTimeout", 1000.0),
+];
+/// Settings of a sign-in that stand beside the address.
+pub const OAUTH_FIELDS: [&str; 7] = [
+    "scopes",
+    "oauthScopes",
+    "oauthClientId",
+    "clientId",
+    "oauth_client_id",
+    "oauth_client_secret",
+    "oauth_callback_port",
 ];
 
 pub fn is_setting(key: &str) -> bool {
-    SETTINGS.contains(&key)
+    SETTINGS.contains(&key) || CALL_TIMEOUTS.iter().chain(&START_TIMEOUTS).any(|(name, _)| *name == key)
 }
 
 pub struct Parsed {
@@ -103,10 +126,10 @@ struct Fields<'a> {
     notes: Vec<String>,
 }
 
-/// The entry's settings at one level, with Cline's and Zed's nested launches brought up to it.
-fn flattened(entry: &Value) -> Map<String, Value> {
+/// The entry's settings at one level, with nested launches and tool lists brought up to it.
+pub fn flattened(entry: &Value) -> Map<String, Value> {
     let mut fields = entry.as_object().cloned().unwrap_or_default();
-    for nest in ["transport", "command", "requestOptions"] {
+    for nest in ["transport", "command", "requestOptions", "requestInit"] {
         if let Some(Value::Object(inner)) = fields.get(nest).cloned() {
             fields.shift_remove(nest);
             fields.extend(
@@ -120,6 +143,13 @@ fn flattened(entry: &Value) -> Map<String, Value> {
     if let Some(Value::Object(mut phases)) = fields.get("timeout").cloned() {
         for (phase, key) in [("execution", "timeout"), ("startup", "startup_timeout_ms")] {
             fields.insert(key.into(), phases.shift_remove(phase).unwrap_or_default());
+        }
+    }
+    // Hermes has both lists under `tools`, where other hosts have each tool's settings.
+    for (list, key) in [("include", "enabled_tools"), ("exclude", "disabled_tools")] {
+        let tools = strings(&entry["tools"][list]);
+        if !tools.is_empty() {
+            fields.insert(key.into(), tools.into());
         }
     }
     fields.retain(|_, value| !value.is_null());
@@ -183,14 +213,14 @@ pub fn parse(host: &Host, name: &str, entry: &Value, surroundings: &Surroundings
     let left = flattened(entry);
     let own_env = ["env", "environment", "envs"].iter().filter_map(|key| left.get(*key)?.as_object());
     let own_env = own_env.flat_map(Map::keys).cloned().collect();
-    let translator = Translator { syntax: host.syntax, surroundings, own_env };
-    let mut fields = Fields { left, host, translator, unknown_mode: None, notes: Vec::new() };
+    let mut fields = Fields::new(host, left, surroundings, own_env);
+    fields.check_own_values()?;
     for (key, why) in UNKEEPABLE {
         if fields.take(&[key]).is_some_and(|(_, value)| is_on(&value)) {
             return Err(Reason::unsupported(*why));
         }
     }
-    if ["proxy", "caBundlePath", "clientCertificate", "verifySsl"]
+    if ["proxy", "caBundlePath", "clientCertificate", "verifySsl", "ssl_verify", "client_cert"]
         .iter()
         .any(|key| fields.left.contains_key(*key))
     {
@@ -224,9 +254,7 @@ pub fn parse(host: &Host, name: &str, entry: &Value, surroundings: &Surroundings
 pub fn access_of(host: &Host, entry: &Value) -> Access {
     let (os, env) = (crate::Os::CURRENT, &Default::default());
     let surroundings = &Surroundings { os, env, project: String::new(), project_name: None };
-    let translator = Translator { syntax: host.syntax, surroundings, own_env: Default::default() };
-    let mut fields =
-        Fields { left: flattened(entry), host, translator, unknown_mode: None, notes: Vec::new() };
+    let mut fields = Fields::new(host, flattened(entry), surroundings, Vec::new());
     fields.access().map(|(access, _)| access).unwrap_or_default()
 }
 
@@ -238,7 +266,37 @@ pub fn catalog_name(name: &str) -> String {
     if name.is_empty() { "server".into() } else { name }
 }
 
-impl Fields<'_> {
+impl<'a> Fields<'a> {
+    fn new(
+        host: &'a Host,
+        left: Map<String, Value>,
+        surroundings: &'a Surroundings,
+        own_env: Vec<String>,
+    ) -> Self {
+        let translator = Translator {
+            syntax: host.syntax,
+            is_for_all_fields: host.expands_everywhere,
+            surroundings,
+            own_env,
+        };
+        Self { left, host, translator, unknown_mode: None, notes: Vec::new() }
+    }
+
+    fn check_own_values(&self) -> Result<(), Reason> {
+        let launch = self.left.iter().filter(|(key, _)| crate::own_entry::is_launch(key));
+        let texts = launch.flat_map(|(_, value)| match value {
+            Value::Object(members) => members.values().flat_map(strings).collect(),
+            _ => strings(value),
+        });
+        for text in texts {
+            if let Some(mark) = self.host.own_values.iter().find(|mark| text.contains(*mark)) {
+                let host = self.host.name;
+                return Err(Reason::unsupported(format!("it has `{mark}`, which only {host} can work out")));
+            }
+        }
+        Ok(())
+    }
+
     /// The first of these spellings that is present.
     fn take<'k>(&mut self, keys: &[&'k str]) -> Option<(&'k str, Value)> {
         let found: Vec<_> =

@@ -87,7 +87,7 @@ pub(crate) enum Forwarding {
     None,
     /// By name, in `env_vars`.
     List,
-    /// As `${env:NAME}` in `env`.
+    /// As a reference in `env`, in the host's own syntax.
     Env,
     /// The same, though only its command line strips variables, so none is a server's own.
     EnvForCommandLine,
@@ -105,6 +105,8 @@ pub struct Host {
     /// The first one is made when a relay is needed and none of the main set exists.
     pub(crate) user: &'static [UserFile],
     pub(crate) project: &'static [&'static str],
+    /// It asks before it runs a project's servers, and Usher cannot read the answer or would void it.
+    pub(crate) hides_project_approvals: bool,
     /// The name of a file that is its own only if it holds `key`, since another host uses that name too.
     pub(crate) shared_file_name: Option<&'static str>,
     /// Its user file also holds entries for single projects, under `projects`.
@@ -137,6 +139,12 @@ pub struct Host {
     /// Where an entry has its variables.
     pub(crate) env_key: &'static str,
     pub(crate) syntax: Syntax,
+    /// Marks in a launch that stand for what only the host can work out.
+    pub(crate) own_values: &'static [&'static str],
+    /// Whether `syntax` holds in a command, its arguments and an address, as it does in variables and headers.
+    pub(crate) expands_everywhere: bool,
+    /// Names in an entry's variables or headers that are settings of the host's own.
+    pub(crate) settings_in_env: &'static [&'static str],
     /// It asks the user for each `${input:ID}` that the file declares under `inputs`.
     pub(crate) has_inputs: bool,
     /// How an entry names the project, if it does not promise to start a project's servers there.
@@ -155,6 +163,10 @@ pub struct Host {
     pub(crate) has_switch: bool,
     /// An entry's `tools` lists the only tools that it offers. Copilot CLI also reads that in Claude Code's files.
     pub(crate) has_tool_list: bool,
+    /// An empty list of the only tools is no limit.
+    pub(crate) ignores_empty_list: bool,
+    /// An entry's `timeout` is the seconds that the server may take to start.
+    pub(crate) timeout_is_for_start: bool,
     /// Of an entry's `timeout`. `None` if the host is not known to read one.
     pub(crate) timeout_units_per_second: Option<f64>,
     /// How long it waits for a call, where that is longer than the relay's default.
@@ -202,6 +214,7 @@ pub(crate) const USUAL: Host = Host {
     home: None,
     user: &[],
     project: &[],
+    hides_project_approvals: false,
     shared_file_name: None,
     has_local_entries: false,
     locked_file: None,
@@ -220,6 +233,9 @@ pub(crate) const USUAL: Host = Host {
     takes_list: false,
     env_key: "env",
     syntax: Syntax::Any,
+    own_values: &[],
+    expands_everywhere: true,
+    settings_in_env: &[],
     has_inputs: false,
     project_variable: None,
     splits_command: false,
@@ -230,6 +246,8 @@ pub(crate) const USUAL: Host = Host {
     untyped_url: Ok(None),
     has_switch: true,
     has_tool_list: false,
+    ignores_empty_list: false,
+    timeout_is_for_start: false,
     timeout_units_per_second: None,
     patience_seconds: None,
     patience_settings: &[],
@@ -249,6 +267,8 @@ pub(crate) const USUAL: Host = Host {
 };
 
 const PLAIN_REMOTE: &str = r#"{"url":"URL","headers":"HEADERS"}"#;
+pub(crate) const TYPED_HTTP: &str = r#"{"type":"http","url":"URL","headers":"HEADERS"}"#;
+pub(crate) const TYPED_SSE: Option<&str> = Some(r#"{"type":"sse","url":"URL","headers":"HEADERS"}"#);
 pub(crate) const SECONDS: Option<f64> = Some(1.0);
 pub(crate) const MILLISECONDS: Option<f64> = Some(1000.0);
 /// For a host that waits for a day, or for ever.

@@ -1,23 +1,39 @@
 //! The hosts that Usher knows. Each has one file, with its places, dialect, rules and quirks.
 
 mod amazon_q;
+mod amp;
+mod antigravity;
+mod auggie;
 pub(crate) mod claude_code;
 mod claude_desktop;
 mod claude_plugins;
 mod cline;
+mod codebuddy;
 mod codex;
 mod continue_dev;
 mod copilot_cli;
+mod copilot_jetbrains;
+mod crush;
 mod cursor;
+mod droid;
 pub(crate) mod gemini_cli;
 mod goose;
+mod grok;
+mod hermes;
+mod jetbrains;
 mod junie;
+mod kilo_code;
+mod kimi_code;
 mod kiro;
 mod lm_studio;
 mod opencode;
+mod qoder;
+mod qwen_code;
 mod roo_code;
+mod trae;
 mod visual_studio;
 mod vscode;
+mod warp;
 mod windsurf;
 mod zed;
 
@@ -44,4 +60,20 @@ pub static HOSTS: &[Host] = &[
     junie::HOST,
     lm_studio::HOST,
     amazon_q::HOST,
+    antigravity::HOST,
+    qwen_code::HOST,
+    kilo_code::HOST,
+    amp::HOST,
+    droid::HOST,
+    warp::HOST,
+    trae::HOST,
+    jetbrains::HOST,
+    copilot_jetbrains::HOST,
+    crush::HOST,
+    kimi_code::HOST,
+    grok::HOST,
+    auggie::HOST,
+    codebuddy::HOST,
+    qoder::HOST,
+    hermes::HOST,
 ];

@@ -24,6 +24,7 @@ const LAUNCH: &[&str] = &[
     "cmd",
     "args",
     "cwd",
+    "working_directory",
     "env",
     "environment",
     "envs",
@@ -38,13 +39,12 @@ const LAUNCH: &[&str] = &[
     "env_http_headers",
     "bearer_token",
     "bearer_token_env_var",
+    "bearerTokenEnvVar",
     "apiKey",
     "requestOptions",
+    "requestInit",
     "oauth",
     "auth",
-    "scopes",
-    "oauthScopes",
-    "oauthClientId",
     relay::REQUIRED,
 ];
 /// What only the host can enforce, and so only an entry that stays can keep.
@@ -122,7 +122,13 @@ pub fn emptied(host: &Host, entry: &Value, secrets: &[(String, String)]) -> Valu
             fields.insert(key.clone(), value.clone());
         }
     }
-    fields.into()
+    let mut emptied = Value::from(fields);
+    for name in host.settings_in_env {
+        if let Some(setting) = entry["env"].get(name).or(entry["headers"].get(name)) {
+            emptied[host.env_key][name] = setting.clone();
+        }
+    }
+    emptied
 }
 
 /// Whether an entry says anything about what runs, and not only how the host treats it.
@@ -130,8 +136,8 @@ pub fn has_launch(entry: &Value) -> bool {
     entry.as_object().is_none_or(|fields| fields.keys().any(|key| is_launch(key)))
 }
 
-fn is_launch(key: &str) -> bool {
-    LAUNCH.contains(&key)
+pub fn is_launch(key: &str) -> bool {
+    LAUNCH.contains(&key) || crate::entry::OAUTH_FIELDS.contains(&key)
 }
 
 /// `entry`, which the host calls `name`, launching the server.

@@ -172,7 +172,7 @@ impl Launch {
         let key = self.host.env_key;
         let reference = |name: &String| match self.host.forwarding {
             Forwarding::Env | Forwarding::EnvForCommandLine => {
-                Some((name.clone(), format!("${{env:{name}}}")))
+                Some((name.clone(), self.host.syntax.reference(name)?))
             }
             Forwarding::SensitiveEnv(_) => Some((name.clone(), format!("${name}"))),
             Forwarding::List | Forwarding::None => None,
@@ -253,9 +253,8 @@ impl Shared<'_> {
     fn add_timeout(&self, entry: &mut Value, settings: &Value) {
         let host = self.launch.host;
         let patience = host.patience_with([settings].into_iter()).unwrap_or(SHORTEST_PATIENCE_SECONDS);
-        for (key, units) in
-            [("timeout", host.timeout_units_per_second.unwrap_or(1000.0)), ("tool_timeout_sec", 1.0)]
-        {
+        let usual = ("timeout", host.timeout_units_per_second.unwrap_or(1000.0));
+        for (key, units) in [usual].into_iter().chain(crate::entry::CALL_TIMEOUTS) {
             let given = self
                 .replaces
                 .iter()

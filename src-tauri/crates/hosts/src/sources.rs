@@ -239,7 +239,10 @@ fn add_borrowers(files: &mut Files, source: &mut Source) {
     for host in HOSTS {
         let lent = host.borrows.iter().find(|borrowed| {
             borrowed.owner == source.id
-                && borrowed.project_file.map_or(source.project.is_none(), |file| source.path.ends_with(file))
+                && match (borrowed.project_file, &source.project) {
+                    (Some(file), Some(project)) => source.path == project.join(file),
+                    (file, project) => file.is_none() && project.is_none(),
+                }
         });
         let loads_it = lent.is_some_and(|lent| lent.opt_in.is_none_or(|opt_in| has_opted_in(files, opt_in)));
         if loads_it && is_installed(machine, host) && !source.readers.contains(&host) {

@@ -17,20 +17,35 @@ pub enum Syntax {
     Shell {
         blank_in_env: bool,
     },
+    /// The same forms as a shell reads them, with an unset variable empty wherever it stands.
+    Bash,
     /// `${env:V}`, `${workspaceFolder}` and the rest of VS Code's.
     Editor,
     /// `{env:V}` and `{file:path}`.
     OpenCode,
     /// `${{ secrets.V }}`.
     Continue,
-    /// For a snippet of unknown origin: `Editor` and `Braces` together.
+    /// `Editor` and `Braces` together, as also for a snippet of unknown origin.
     Any,
+}
+
+impl Syntax {
+    /// How an entry names a variable, if it can.
+    pub fn reference(self, name: &str) -> Option<String> {
+        match self {
+            Self::Braces | Self::Shell { .. } | Self::Bash | Self::Any => Some(format!("${{{name}}}")),
+            Self::Editor => Some(format!("${{env:{name}}}")),
+            Self::OpenCode => Some(format!("{{env:{name}}}")),
+            Self::None | Self::Continue => None,
+        }
+    }
 }
 
 /// Where in an entry a text stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Position {
     Env,
+    Header,
     /// The script after a shell's `-c`, which has variables of its own.
     Script,
     Other,
@@ -48,6 +63,8 @@ pub struct Surroundings<'a> {
 
 pub struct Translator<'a> {
     pub syntax: Syntax,
+    /// Otherwise only variables and headers are expanded.
+    pub is_for_all_fields: bool,
     pub surroundings: &'a Surroundings<'a>,
     /// The variables that the entry itself sets.
     pub own_env: Vec<String>,
@@ -84,6 +101,14 @@ impl Translator<'_> {
         let part = |name| reference.name(name).map(|found| found.as_str());
         let blank = matches!(self.syntax, Syntax::Shell { blank_in_env: true }) && position == Position::Env;
         match (self.syntax, part("braced"), part("bare")) {
+            _ if !self.is_for_all_fields && !matches!(position, Position::Env | Position::Header) => Ok(None),
+            (Syntax::Bash, Some(inside), _) | (Syntax::Bash, _, Some(inside)) => {
+                match (inside.split_once(":-"), inside.split_once(":?")) {
+                    (Some((name, default)), _) if !default.contains('$') => variable(name, Some(default)),
+                    (_, Some((name, _))) => variable(name, None),
+                    _ => variable(inside, Some("")),
+                }
+            }
             (Syntax::Editor, Some(inside), _) => self.editor(inside),
             (Syntax::Any, Some(inside), _) => self
                 .editor(inside)?
@@ -124,9 +149,7 @@ impl Translator<'_> {
             inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
         // These hosts leave an unset variable as it is, for the program itself to expand.
         let is_the_programs = position == Position::Script
-            || (position == Position::Other
-                && self.own_env.iter().any(|own| own == name)
-                && default.is_none());
+            || (position != Position::Env && self.own_env.iter().any(|own| own == name) && default.is_none());
         match name {
             "CLAUDE_PROJECT_DIR" => Ok(Some(template::parse(&self.surroundings.project))),
             _ if !is_name(name) || (is_the_programs && default.is_none() && !self.is_set(name)) => Ok(None),
@@ -205,8 +228,13 @@ mod tests {
         let env = Environment::from_iter([("lower", "set")]);
         let surroundings =
             Surroundings { os: Os::Windows, env: &env, project: "/p".into(), project_name: None };
-        Translator { syntax, surroundings: &surroundings, own_env: vec!["OWN".into()] }
-            .translate(text, position)
+        Translator {
+            syntax,
+            is_for_all_fields: true,
+            surroundings: &surroundings,
+            own_env: vec!["OWN".into()],
+        }
+        .translate(text, position)
     }
 
     #[test]
@@ -235,9 +263,17 @@ mod tests {
     }
 
     #[test]
+    fn a_shell_takes_an_unset_variable_for_empty_unless_it_is_required() {
+        let text = translate(Syntax::Bash, "$a ${B} ${C:-x} ${D:?is needed}", Position::Script);
+        assert_eq!(text.unwrap(), "${a:-} ${B:-} ${C:-x} ${D}");
+    }
+
+    #[test]
     fn values_that_only_the_host_holds_are_refused() {
         for (syntax, text) in [
             (Syntax::Editor, "${input:key}"),
+            (Syntax::Bash, "${A:+x}"),
+            (Syntax::Bash, "${A:-$B}"),
             (Syntax::Editor, "${workspaceFolderBasename}"),
             (Syntax::OpenCode, "{file:~/key}"),
             (Syntax::Continue, "${{ secrets.KEY }}"),

@@ -1,4 +1,4 @@
-//! Installs five real hosts and runs the tests that drive them.
+//! Installs real hosts and runs the tests that drive them.
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -27,8 +27,14 @@ impl Hosts {
         let folder = tools::folder().join("hosts");
         setup::npm_packages(&tools::workspace().join("tests/tools/hosts"), &folder)?;
         run(command("npm").arg("rebuild").args(NEED_THEIR_SCRIPTS).current_dir(&folder))?;
+        let others = tools::workspace().join("tests/tools/other-hosts");
+        setup::npm_packages(&others, &tools::folder().join("other-hosts"))?;
+        setup::python_packages(&others.join("requirements.txt"), &tools::folder().join("hermes"))?;
+        // Its npm package holds no program. conda-forge has one, to be installed with this folder as its prefix.
+        let skipped = if tools::folder().join("crush").exists() { &[][..] } else { &["--skip", "crush"] };
         run(&mut cargo("build --locked --package usher --package usher-tests"))?;
         run(cargo("test --locked --package usher-tests --test real_hosts -- --ignored --test-threads 2")
+            .args(skipped)
             .args(self.filters))
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use usher_application::App;
 use usher_catalog::Catalog;
 use usher_catalog::trust::Trust;
@@ -15,6 +15,7 @@ use usher_ledger::trace;
 use usher_relay::http::{self, Listeners, Settings};
 use usher_relay::{Mode, Options, Relay, Services};
 
+use super::mode::ModeChoice;
 use crate::{signals, terminal};
 
 #[derive(Args)]
@@ -78,18 +79,6 @@ impl Listening {
         http::serve(&app.long_lived(), settings, listeners, stop).await;
         Ok(ExitCode::SUCCESS)
     }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum ModeChoice {
-    /// The meta-tools where they pay and the host's rules still hold, and elsewhere a server's own tools
-    Auto,
-    /// Every tool of the servers that have no entry of their own in the host
-    Named,
-    /// A few meta-tools that find and call the rest
-    Meta,
-    /// Every tool, for agent frameworks
-    Direct,
 }
 
 impl Serve {

@@ -43,7 +43,8 @@ impl Fields<'_> {
         let bare = |tools: Vec<String>| {
             tools.iter().filter_map(|tool| tool.split('(').next().map(str::to_owned)).collect::<Vec<_>>()
         };
-        if let Some(tools) = self.list(&["enabled_tools", "includeTools"])? {
+        let only = self.list(&["enabled_tools", "enabledTools", "includeTools"])?;
+        if let Some(tools) = only.filter(|tools| !tools.is_empty() || !self.host.ignores_empty_list) {
             access.limit_to(&bare(tools));
         }
         if let Some(tools) = self.list(&["available_tools"])?.filter(|tools| !tools.is_empty()) {

@@ -4,7 +4,7 @@ use serde_json::Value;
 use usher_catalog::template::render;
 use usher_catalog::{OAuth, Server, Transport};
 
-use super::{Fields, misshapen, scalar, strings};
+use super::{CALL_TIMEOUTS, Fields, OAUTH_FIELDS, START_TIMEOUTS, misshapen, scalar, strings};
 use crate::Reason;
 use crate::variables::{self, Position};
 
@@ -51,7 +51,7 @@ impl Fields<'_> {
                 value.map(|value| self.translator.translate(&value, Position::Env)).transpose()?,
             );
         }
-        server.working_directory = self.text(&["cwd"])?;
+        server.working_directory = self.text(&["cwd", "working_directory"])?;
         for (_, value) in server
             .env
             .iter_mut()
@@ -111,7 +111,7 @@ impl Fields<'_> {
         for (name, value) in self.map(&["headers", "http_headers"])? {
             server
                 .headers
-                .insert(name, self.translator.translate(&value.unwrap_or_default(), Position::Other)?);
+                .insert(name, self.translator.translate(&value.unwrap_or_default(), Position::Header)?);
         }
         // Goose fills a remote server's address and headers from the entry's own variables.
         for (name, value) in self.map(&["envs"])? {
@@ -126,7 +126,7 @@ impl Fields<'_> {
         for (header, name) in self.map(&["env_http_headers"])? {
             server.headers.insert(header, from_env(&name.unwrap_or_default(), Some(""))?);
         }
-        let token = match self.text(&["bearer_token_env_var"])? {
+        let token = match self.text(&["bearer_token_env_var", "bearerTokenEnvVar"])? {
             Some(name) => Some(from_env(&name, None)?),
             None => self.text(&["bearer_token", "apiKey"])?,
         };
@@ -142,7 +142,7 @@ impl Fields<'_> {
         }
         let nested = self.take(&["oauth", "auth"]).and_then(|(_, value)| value.as_object().cloned());
         let nested = nested.into_iter().flatten();
-        let beside = ["scopes", "oauthScopes", "oauthClientId"].map(|key| self.take(&[key]));
+        let beside = OAUTH_FIELDS.map(|key| self.take(&[key]));
         let mut oauth = OAuth::default();
         for (key, value) in
             nested.chain(beside.into_iter().flatten().map(|(key, value)| (key.to_owned(), value)))
@@ -173,6 +173,7 @@ impl Fields<'_> {
 
     pub(super) fn timeouts(&mut self, server: &mut Server) {
         let (units, patience) = (self.host.timeout_units_per_second, self.host.patience_seconds);
+        let is_for_start = self.host.timeout_is_for_start;
         let mut seconds = |key: &str, per_second: f64| {
             let number: f64 = scalar(&self.take(&[key])?.1)?.parse().ok()?;
             // Less than a second is a number of seconds from another host's example, and Claude Code ignores it.
@@ -180,11 +181,13 @@ impl Fields<'_> {
         };
         // Where the host ignores `timeout`, its unit is a guess, so it can only lengthen the wait.
         let usual = patience.unwrap_or(server.call_timeout().as_secs_f64());
-        let given =
+        let to_start = if is_for_start { seconds("timeout", 1.0) } else { None };
+        let to_call =
             seconds("timeout", units.unwrap_or(1000.0)).filter(|given| units.is_some() || *given > usual);
-        server.call_timeout_seconds = given.or(seconds("tool_timeout_sec", 1.0));
-        server.connect_timeout_seconds = (seconds("startup_timeout_sec", 1.0))
-            .or(seconds("startup_timeout_ms", 1000.0))
-            .or(seconds("connectionTimeout", 1000.0));
+        let mut first = |given: Option<f64>, spellings: &[(&str, f64)]| {
+            spellings.iter().fold(given, |found, (key, per_second)| found.or(seconds(key, *per_second)))
+        };
+        server.call_timeout_seconds = first(to_call, &CALL_TIMEOUTS);
+        server.connect_timeout_seconds = first(to_start, &START_TIMEOUTS);
     }
 }

@@ -1,6 +1,6 @@
 //! Amazon Q's command line and its agents.
 
-use crate::host::{Host, MILLISECONDS, Set, USUAL, UserFile, main};
+use crate::host::{Host, MILLISECONDS, Set, TYPED_HTTP, USUAL, UserFile, main};
 use crate::policy::{NONE, Policy, Rules, Subject, Verdict, replaced_by_projects};
 use crate::variables::Syntax;
 
@@ -20,7 +20,7 @@ pub const HOST: Host = Host {
     patience_seconds: Some(120.0),
     runs_in_project: true,
     policy: POLICY,
-    http_entry: r#"{"type":"http","url":"URL","headers":"HEADERS"}"#,
+    http_entry: TYPED_HTTP,
     sse_entry: None,
     ..USUAL
 };

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use usher_home::files::canonical;
 
 use crate::access::EVERY_TOOL;
-use crate::host::{AN_HOUR, Host, MILLISECONDS, USUAL, main};
+use crate::host::{AN_HOUR, Host, MILLISECONDS, TYPED_HTTP, TYPED_SSE, USUAL, main};
 use crate::machine::{Located, expand};
 use crate::policy::device::{ANY_SETTING, find_profiles, find_registry_policy};
 use crate::policy::lists::judge_lists;
@@ -46,8 +46,8 @@ pub const HOST: Host = Host {
     has_tool_list: true,
     locked_file: Some(".claude.json"),
     old_copies: Some("$CLAUDE/backups"),
-    http_entry: r#"{"type":"http","url":"URL","headers":"HEADERS"}"#,
-    sse_entry: Some(r#"{"type":"sse","url":"URL","headers":"HEADERS"}"#),
+    http_entry: TYPED_HTTP,
+    sse_entry: TYPED_SSE,
     ..USUAL
 };
 
@@ -59,7 +59,7 @@ const POLICY: Policy = Policy {
     judge,
 };
 
-const MANAGED: &str =
+pub(super) const MANAGED: &str =
     "macos:/Library/Application Support/ClaudeCode|windows:$ProgramFiles/ClaudeCode|/etc/claude-code";
 /// Windows' managed folder as seen from WSL, where it counts if its settings say so.
 const MANAGED_AROUND_WSL: &str = "linux:/mnt/c/Program Files/ClaudeCode";
@@ -93,6 +93,17 @@ fn discover(survey: &mut Survey) {
     }
     find_profiles(survey, "com.anthropic.claudecode", ANY_SETTING);
     find_registry_policy(survey, r"SOFTWARE\Policies\ClaudeCode", ANY_SETTING);
+    add_project_records(survey);
+    let managed: Vec<_> =
+        MANAGED.split('|').map(|folder| format!("{folder}/.claude/agents/**/*.md")).collect();
+    let places = ["$CLAUDE/agents/**/*.md", &managed.join("|")];
+    let keys = ["tools", "disallowedTools", "mcpServers"];
+    survey.add_agents(&places, ".claude/agents/**/*.md", &keys, |agent| json!({ "subagent": agent }));
+}
+
+/// Adds a layer for each project that the user's file has a record of.
+pub(super) fn add_project_records(survey: &mut Survey) {
+    let machine = survey.files.machine;
     survey.add_projects_at("/projects");
     let mut records = Vec::new();
     for layer in survey.rules.layers.iter().filter(|layer| layer.holds_servers) {
@@ -117,11 +128,6 @@ fn discover(survey: &mut Survey) {
     for (path, project, record) in records {
         survey.add_value(&path, Some(&project), record.into());
     }
-    let managed: Vec<_> =
-        MANAGED.split('|').map(|folder| format!("{folder}/.claude/agents/**/*.md")).collect();
-    let places = ["$CLAUDE/agents/**/*.md", &managed.join("|")];
-    let keys = ["tools", "disallowedTools", "mcpServers"];
-    survey.add_agents(&places, ".claude/agents/**/*.md", &keys, |agent| json!({ "subagent": agent }));
 }
 
 /// A server as rules name it.
@@ -129,8 +135,13 @@ pub(super) fn rule_name(subject: &Subject) -> String {
     format!("mcp__{}", sanitized(subject.name))
 }
 
+/// What stands before a tool's name, in Claude Code and in the hosts that follow it.
+pub(super) fn prefix_of(entry: &str) -> String {
+    format!("mcp__{}__", sanitized(entry))
+}
+
 /// A rule with arguments, `tool(…)`, is taken for the whole tool.
-fn tools_of(rule: &str, server: &str) -> Vec<String> {
+pub(super) fn tools_of(rule: &str, server: &str) -> Vec<String> {
     match rule.split('(').next().unwrap_or(rule).trim() {
         rule if rule == server => vec![EVERY_TOOL.to_owned()],
         rule => tools_matching(rule, &format!("{server}__")),

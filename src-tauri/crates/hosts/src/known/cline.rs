@@ -2,7 +2,7 @@
 
 use usher_catalog::Transport;
 
-use crate::host::{Forwarding, Host, SECONDS, USUAL, main};
+use crate::host::{Forwarding, Host, SECONDS, TYPED_SSE, USUAL, main};
 use crate::placement::routing::{self, Routing};
 use crate::policy::{Effect, Layer, NONE, Policy, Rules, Subject, Verdict, sanitized, tools_matching};
 use crate::variables::Syntax;
@@ -28,7 +28,7 @@ pub const HOST: Host = Host {
     routing: ROUTING,
     home: Some(("$CLINE", "$CLINE_DIR|~/.cline")),
     http_entry: r#"{"type":"streamableHttp","url":"URL","headers":"HEADERS"}"#,
-    sse_entry: Some(r#"{"type":"sse","url":"URL","headers":"HEADERS"}"#),
+    sse_entry: TYPED_SSE,
     ..USUAL
 };
 

@@ -8,7 +8,7 @@ use usher_home::files::canonical;
 use crate::host::{Forwarding, Host, USUAL, main};
 use crate::placement::routing::{self, Routing};
 use crate::policy::device::{ANY_SETTING, find_profiles};
-use crate::policy::{Policy, Rules, Subject, Verdict, hooks_name, sanitized};
+use crate::policy::{Policy, Rules, Subject, Verdict, hooks_name, merged_by_field, sanitized};
 use crate::variables::Syntax;
 
 pub const HOST: Host = Host {
@@ -72,14 +72,7 @@ fn judge(rules: &Rules, subject: &Subject, verdict: &mut Verdict) {
         }
     }
     // Codex refuses to start when an entry that only adds fields has nothing to add them to.
-    for (layer, other) in rules.namesakes(subject) {
-        let why = "Codex merges it with an entry of the same name in another file";
-        if crate::own_entry::has_launch(other) {
-            verdict.keep(layer, why);
-        } else {
-            verdict.guard(layer, why);
-        }
-    }
+    merged_by_field(rules, subject, verdict);
 }
 
 fn is_trusted(rules: &Rules, project: &Path) -> bool {

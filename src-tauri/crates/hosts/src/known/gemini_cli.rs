@@ -142,16 +142,11 @@ fn survey_session(survey: &mut Survey) {
     {
         survey.cannot_see("Gemini CLI is given policies of its own, and would ask about each search");
     }
-    if survey.has_flag(&["--acp", "--experimental-acp"]) {
-        survey.cannot_see("a program drives Gemini CLI, and may judge calls by their names");
-    }
+    survey.check_for_driver(&["--acp", "--experimental-acp"]);
 }
 
 fn judge(rules: &Rules, subject: &Subject, verdict: &mut Verdict) {
     let prefix = prefix_of(subject.name);
-    let lists_it = |layer: &Layer, list| {
-        layer.strings(list).iter().any(|name| name.trim().eq_ignore_ascii_case(subject.name))
-    };
     judge_policies(rules, subject, &prefix, verdict);
     replaced_by_projects(rules, subject, verdict);
     for layer in rules.about(subject) {
@@ -160,13 +155,10 @@ fn judge(rules: &Rules, subject: &Subject, verdict: &mut Verdict) {
                 && name.eq_ignore_ascii_case(subject.name)
                 && state["enabled"] == false
         });
-        let is_unlisted = !layer.strings("/mcp/allowed").is_empty() && !lists_it(layer, "/mcp/allowed");
-        if is_switched_off || is_unlisted || lists_it(layer, "/mcp/excluded") {
+        if is_switched_off {
             verdict.switch_off(layer);
         }
-        if !layer.strings("/mcp/allowed").is_empty() && !layer.lists("/mcp/allowed", crate::relay::NAME) {
-            verdict.guard(layer, "`mcp.allowed` would shut the relay out");
-        }
+        judge_server_lists(layer, subject, |listed, name| listed.trim().eq_ignore_ascii_case(name), verdict);
         if layer.at("/admin/mcp/enabled") == false || layer.members("/admin/mcp/config").next().is_some() {
             verdict.keep(layer, "only listed servers may run in Gemini CLI");
         }
@@ -189,10 +181,31 @@ fn judge(rules: &Rules, subject: &Subject, verdict: &mut Verdict) {
             verdict.note(layer, "hooks");
         }
     }
+    judge_system_servers(rules, subject, verdict);
+    verdict.awaits_approval = subject.project.is_some_and(|project| !is_trusted(rules, project));
+}
+
+/// `mcp.allowed` and `mcp.excluded`, which its forks have too. `names` says whether an item stands for a name.
+pub(super) fn judge_server_lists(
+    layer: &Layer,
+    subject: &Subject,
+    names: fn(&str, &str) -> bool,
+    verdict: &mut Verdict,
+) {
+    let lists = |list: &str, name: &str| layer.strings(list).iter().any(|listed| names(listed, name));
+    let is_unlisted = |name| !layer.strings("/mcp/allowed").is_empty() && !lists("/mcp/allowed", name);
+    if is_unlisted(subject.name) || lists("/mcp/excluded", subject.name) {
+        verdict.switch_off(layer);
+    }
+    if is_unlisted(crate::relay::NAME) {
+        verdict.guard(layer, "`mcp.allowed` would shut the relay out");
+    }
+}
+
+pub(super) fn judge_system_servers(rules: &Rules, subject: &Subject, verdict: &mut Verdict) {
     for (layer, _) in rules.namesakes(subject).filter(|(layer, _)| !layer.holds_servers) {
         verdict.keep(layer, "the system's settings have a server of the same name");
     }
-    verdict.awaits_approval = subject.project.is_some_and(|project| !is_trusted(rules, project));
 }
 
 /// Among the user's rules, and among the administrator's, the highest priority wins. Across them, the
@@ -271,7 +284,7 @@ const SENSITIVE_NAMES: [&str; 12] = [
     "TWILIO_ACCOUNT_SID",
 ];
 
-fn is_sensitive(variable: &str) -> bool {
+pub(super) fn is_sensitive(variable: &str) -> bool {
     let name = variable.to_ascii_uppercase();
     SENSITIVE_WORDS.iter().any(|word| name.contains(word)) || SENSITIVE_NAMES.contains(&&*name)
 }

@@ -47,9 +47,9 @@ pub const HOST: Host = Host {
     ..USUAL
 };
 
-const ROUTING: Routing = Routing {
+pub(super) const ROUTING: Routing = Routing {
     prefix: Some(|entry| format!("{}_", sanitized(entry))),
-    survey: survey_session,
+    survey: |survey| survey_session(survey, &FOLDERS),
     shows_apps: false,
     ..routing::USUAL
 };
@@ -61,15 +61,34 @@ const POLICY: Policy = Policy {
          |linux:/etc/opencode/opencode.json*",
     ],
     project_files: &[],
-    discover,
+    discover: |survey| discover(survey, &FOLDERS),
     judge,
 };
 
-fn discover(survey: &mut Survey) {
+/// What differs between OpenCode and its forks, besides their files of settings.
+pub(super) struct Folders {
+    /// What its variables start with.
+    pub variables: &'static str,
+    /// The user's, of which the first has `AGENTS.md`.
+    pub own: &'static [&'static str],
+    pub in_projects: &'static [&'static str],
+    /// Where it keeps its sessions.
+    pub data: &'static str,
+}
+
+const FOLDERS: Folders = Folders {
+    variables: "OPENCODE",
+    own: &["$XDG_CONFIG_HOME/opencode", "~/.opencode", "$OPENCODE_CONFIG_DIR"],
+    in_projects: &[".opencode"],
+    data: "$XDG_DATA_HOME/opencode",
+};
+
+pub(super) fn discover(survey: &mut Survey, folders: &Folders) {
     let machine = survey.files.machine;
     find_profiles(survey, "ai.opencode.managed", ANY_SETTING);
-    for (variable, key) in [("OPENCODE_CONFIG_CONTENT", None), ("OPENCODE_PERMISSION", Some("permission"))] {
-        let Some(text) = machine.variable(variable) else { continue };
+    for (variable, key) in [("CONFIG_CONTENT", None), ("PERMISSION", Some("permission"))] {
+        let variable = format!("{}_{variable}", folders.variables);
+        let Some(text) = machine.variable(&variable) else { continue };
         let path = PathBuf::from(format!("${variable}"));
         match (Format::Json.parse(text), key) {
             (Ok(value), Some(key)) => survey.add_value(&path, None, json!({ key: value })),
@@ -80,35 +99,33 @@ fn discover(survey: &mut Survey) {
         }
     }
     if !survey.is_for_session() {
-        add_projects(survey);
+        add_projects(survey, folders.data);
     }
     for kind in ["agent*/**/*.md", "mode*/*.md"] {
-        let places = ["$XDG_CONFIG_HOME/opencode", "~/.opencode", "$OPENCODE_CONFIG_DIR"]
-            .map(|folder| format!("{folder}/{kind}"));
+        let places: Vec<_> = folders.own.iter().map(|folder| format!("{folder}/{kind}")).collect();
+        let mut places: Vec<_> = places.iter().map(String::as_str).collect();
         let wrap = |agent| json!({ "agent": { "": agent } });
-        survey.add_agents(
-            &places.each_ref().map(String::as_str),
-            &format!(".opencode/{kind}"),
-            &["tools", "permission", "permissions"],
-            wrap,
-        );
+        for folder in folders.in_projects {
+            let keys = ["tools", "permission", "permissions"];
+            survey.add_agents(&std::mem::take(&mut places), &format!("{folder}/{kind}"), &keys, wrap);
+        }
     }
 }
 
-fn survey_session(survey: &mut Survey) {
+pub(super) fn survey_session(survey: &mut Survey, folders: &Folders) {
     let prompts = ["agent*/**/*.md", "mode*/*.md", "command*/**/*.md", "skill*/*/SKILL.md"];
     let plugins = ["plugin*/*.js", "plugin*/*.ts"];
-    let own = ["$XDG_CONFIG_HOME/opencode", "~/.opencode", "$OPENCODE_CONFIG_DIR"];
-    let own = own.iter().flat_map(|place| survey.files.machine.locate(place)).map(|found| found.path);
+    let own = folders.own.iter().flat_map(|place| survey.files.machine.locate(place)).map(|found| found.path);
     let mut code = Vec::new();
-    for folder in
-        own.chain(survey.rules.projects.iter().map(|project| project.join(".opencode"))).collect::<Vec<_>>()
-    {
+    let projects = survey.rules.projects.iter();
+    let in_projects =
+        projects.flat_map(|project| folders.in_projects.iter().map(|folder| project.join(folder)));
+    for folder in own.chain(in_projects).collect::<Vec<_>>() {
         survey.add_texts(&folder, &prompts);
         code.extend(survey.add_texts(&folder, &plugins));
     }
     let instructions = ["AGENTS.md", "CLAUDE.md", ".claude/skills/*/SKILL.md", ".agents/skills/*/SKILL.md"];
-    survey.add_texts_in("$XDG_CONFIG_HOME/opencode", &["AGENTS.md"], &instructions);
+    survey.add_texts_in(folders.own[0], &["AGENTS.md"], &instructions);
     for path in code {
         let text = usher_home::files::read_text(&path).ok().flatten().unwrap_or_default();
         if ["tool.execute", "permission.ask"].iter().any(|hook| text.contains(hook)) {
@@ -121,20 +138,20 @@ fn survey_session(survey: &mut Survey) {
     let has_packages =
         |layer: &Layer| ["plugin", "plugins"].iter().any(|key| layer.value[key].get(0).is_some());
     if survey.rules.layers.iter().any(has_packages) {
-        survey.cannot_see("OpenCode has plugins, which may judge calls by their names");
+        survey.has_plugins();
     }
 }
 
-fn add_projects(survey: &mut Survey) {
+fn add_projects(survey: &mut Survey, data: &str) {
     let machine = survey.files.machine;
     let mut folders = Vec::new();
-    for found in machine.locate("$XDG_DATA_HOME/opencode/opencode*.db") {
+    for found in machine.locate(&format!("{data}/{}*.db", data.rsplit('/').next().unwrap_or_default())) {
         match query(&found.path, "SELECT worktree FROM project UNION SELECT directory FROM session") {
             Ok(rows) => folders.extend(rows.into_iter().flatten()),
             Err(error) => drop(survey.rules.unreadable.insert(found.path, error.to_string())),
         }
     }
-    for found in machine.locate("$XDG_DATA_HOME/opencode/storage/project/*.json") {
+    for found in machine.locate(&format!("{data}/storage/project/*.json")) {
         let record = survey.files.load(&found.path).ok();
         folders
             .extend(record.and_then(|record| record.document.value["worktree"].as_str().map(str::to_owned)));
@@ -172,7 +189,7 @@ fn statements(list: &Value) -> impl Iterator<Item = (&str, &str, &Value)> {
     })
 }
 
-fn judge(rules: &Rules, subject: &Subject, verdict: &mut Verdict) {
+pub(super) fn judge(rules: &Rules, subject: &Subject, verdict: &mut Verdict) {
     let prefix = format!("{}_", sanitized(subject.name));
     for layer in rules.about(subject) {
         for (pattern, effect) in permissions(&layer.value) {
@@ -203,7 +220,8 @@ fn judge(rules: &Rules, subject: &Subject, verdict: &mut Verdict) {
             .as_object()
             .is_some_and(|fields| fields.keys().all(|key| key == "enabled" || key == "disabled"));
         if !is_switch {
-            verdict.keep(layer, "OpenCode merges it with an entry of the same name in another file");
+            let host = rules.host.name;
+            verdict.keep(layer, &format!("{host} merges it with an entry of the same name in another file"));
         } else if other["enabled"] == false || other["disabled"] == true {
             verdict.switch_off(layer);
         } else if other["enabled"] == true && layer.project.is_some() && subject.project.is_none() {

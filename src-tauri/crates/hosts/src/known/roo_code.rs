@@ -1,6 +1,6 @@
 //! Roo Code, which has a set of servers in each editor's storage.
 
-use crate::host::{Forwarding, Host, SECONDS, Set, USUAL, UserFile, main};
+use crate::host::{Forwarding, Host, SECONDS, Set, TYPED_SSE, USUAL, UserFile, main};
 use crate::variables::Syntax;
 
 pub const HOST: Host = Host {
@@ -21,6 +21,6 @@ pub const HOST: Host = Host {
     timeout_units_per_second: SECONDS,
     forwarding: Forwarding::Env,
     http_entry: r#"{"type":"streamable-http","url":"URL","headers":"HEADERS"}"#,
-    sse_entry: Some(r#"{"type":"sse","url":"URL","headers":"HEADERS"}"#),
+    sse_entry: TYPED_SSE,
     ..USUAL
 };

@@ -1,6 +1,6 @@
 //! Visual Studio, whose `.mcp.json` has the name of Claude Code's and another key.
 
-use crate::host::{Host, TYPED_RELAY, USUAL, borrowed, main};
+use crate::host::{Host, TYPED_HTTP, TYPED_RELAY, TYPED_SSE, USUAL, borrowed, main};
 use crate::variables::Syntax;
 
 pub const HOST: Host = Host {
@@ -19,8 +19,8 @@ pub const HOST: Host = Host {
     relay: TYPED_RELAY,
     falls_back_to_sse: true,
     shared_file_name: Some(".mcp.json"),
-    http_entry: r#"{"type":"http","url":"URL","headers":"HEADERS"}"#,
-    sse_entry: Some(r#"{"type":"sse","url":"URL","headers":"HEADERS"}"#),
+    http_entry: TYPED_HTTP,
+    sse_entry: TYPED_SSE,
     keeps_entries: false,
     ..USUAL
 };

@@ -6,7 +6,9 @@ use serde_json::Value;
 use wildmatch::WildMatch;
 
 use super::copilot_cli::add_managed_settings;
-use crate::host::{AN_HOUR, Borrowed, Host, OptIn, Set, TYPED_RELAY, USUAL, UserFile, borrowed, main};
+use crate::host::{
+    AN_HOUR, Borrowed, Host, OptIn, Set, TYPED_HTTP, TYPED_RELAY, TYPED_SSE, USUAL, UserFile, borrowed, main,
+};
 use crate::placement::routing::{self, Routing};
 use crate::policy::device::{find_profiles, find_registry_policy};
 use crate::policy::editor_state::add_state;
@@ -48,8 +50,8 @@ pub const HOST: Host = Host {
     adds_to_path: true,
     expands_home_in_args: true,
     falls_back_to_sse: true,
-    http_entry: r#"{"type":"http","url":"URL","headers":"HEADERS"}"#,
-    sse_entry: Some(r#"{"type":"sse","url":"URL","headers":"HEADERS"}"#),
+    http_entry: TYPED_HTTP,
+    sse_entry: TYPED_SSE,
     reads_cwd: true,
     opens_many_projects: true,
     ..USUAL

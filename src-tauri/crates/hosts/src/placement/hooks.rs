@@ -35,11 +35,11 @@ impl Matcher {
 impl Hook {
     pub fn all_in(layer: &Layer) -> Vec<Self> {
         let mut hooks = Vec::new();
-        for (event, groups) in layer.members("/hooks") {
+        for (event, groups) in events(layer) {
             let event = event.to_lowercase();
             let is_about_calls = ["tool", "permission", "mcp"].iter().any(|word| event.contains(word));
             let guards = ["pre", "before", "permissionrequest"].iter().any(|start| event.starts_with(start));
-            for group in groups.as_array().into_iter().flatten().filter(|group| !super::hook::is_own(group)) {
+            for group in groups.iter().filter(|group| !super::hook::is_own(group)) {
                 let actions = group["hooks"].as_array().map_or(&[][..], Vec::as_slice);
                 let called = actions.iter().filter(|action| action["type"] == "mcp_tool");
                 let mut matchers: Vec<_> = called
@@ -83,6 +83,26 @@ impl Hook {
                 Matcher::Pattern(pattern) => names_it(pattern.as_str()),
                 Matcher::Everything | Matcher::Calls(_) => false,
             }
+    }
+}
+
+/// Each event of a file with its groups.
+fn events(layer: &Layer) -> Vec<(&str, &[Value])> {
+    fn by_event(events: &Value) -> impl Iterator<Item = (&str, &[Value])> {
+        let events = events.as_object().into_iter().flatten();
+        events.filter_map(|(event, groups)| Some((event.as_str(), groups.as_array()?.as_slice())))
+    }
+    match layer.at("/hooks") {
+        // Kimi Code has one list, and each hook names its event.
+        Value::Array(hooks) => hooks
+            .iter()
+            .filter_map(|hook| Some((hook["event"].as_str()?, std::slice::from_ref(hook))))
+            .collect(),
+        // Droid's file holds the events themselves, and Antigravity's holds them under each hook's name.
+        Value::Null if layer.is_called("hooks.json") => {
+            by_event(&layer.value).chain(layer.members("").flat_map(|(_, named)| by_event(named))).collect()
+        }
+        events => by_event(events).collect(),
     }
 }
 

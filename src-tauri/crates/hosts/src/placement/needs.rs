@@ -5,11 +5,11 @@ use wildmatch::WildMatch;
 use super::scene::Scene;
 use super::{Candidate, Wish};
 use crate::access::{EVERY_TOOL, add_new};
-use crate::entry::strings;
+use crate::entry::{flattened, strings};
 use crate::policy::{Effect, sanitized};
 
 /// Fields of an entry that list the only tools that the host may use.
-const LIMITS: [&str; 4] = ["enabled_tools", "includeTools", "available_tools", "tools"];
+const LIMITS: [&str; 5] = ["enabled_tools", "enabledTools", "includeTools", "available_tools", "tools"];
 const DENIALS: [&str; 3] = ["disabled_tools", "disabledTools", "excludeTools"];
 const APPROVALS: [&str; 2] = ["autoApprove", "alwaysAllow"];
 /// Hosts shorten a longer name, and their rules then have the short one.
@@ -72,7 +72,8 @@ impl Scene<'_> {
     }
 
     fn needs_of_rules(&self, candidate: &Candidate) -> Needs {
-        let (verdict, entry) = (self.judge(&candidate.name, &candidate.entry), &candidate.entry);
+        let verdict = self.judge(&candidate.name, &candidate.entry);
+        let entry = &serde_json::Value::from(flattened(&candidate.entry));
         let mut needs = Needs { named: verdict.needs_names(), ..Needs::default() };
         needs.is_busy =
             self.busy.contains(crate::relay::flag(entry, "--server").as_ref().unwrap_or(&candidate.name));

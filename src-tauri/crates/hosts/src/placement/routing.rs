@@ -61,6 +61,15 @@ pub const USUAL: Routing = Routing {
     tool_limit: 100,
 };
 
+/// For a host that has a search of its own, so that a route would only cost more.
+pub const fn always_named(why: &'static str) -> Routing {
+    Routing { can_route: false, stays_named: Some(why), ..USUAL }
+}
+
+/// For a host whose switches and approvals for single tools are where Usher cannot read them.
+pub const UNSEEN_SWITCHES: Routing =
+    Routing { stays_named: Some("the host keeps its tools' switches where Usher cannot read them"), ..USUAL };
+
 impl Routing {
     pub fn prefix_of(&self, entry: &str) -> String {
         self.prefix.map_or_else(String::new, |prefix| prefix(entry))

@@ -230,3 +230,15 @@ pub fn replaced_by_projects(rules: &Rules, subject: &Subject, verdict: &mut Verd
         }
     }
 }
+
+/// For a host that joins the entries of one name, field by field.
+pub fn merged_by_field(rules: &Rules, subject: &Subject, verdict: &mut Verdict) {
+    for (layer, other) in rules.namesakes(subject) {
+        let why = format!("{} merges it with an entry of the same name in another file", rules.host.name);
+        if crate::own_entry::has_launch(other) {
+            verdict.keep(layer, &why);
+        } else {
+            verdict.guard(layer, &why);
+        }
+    }
+}

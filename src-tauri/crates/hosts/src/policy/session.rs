@@ -120,6 +120,32 @@ impl<'a, 'm> Survey<'a, 'm> {
         }
     }
 
+    /// For a host whose plugins are programs, which may judge any call.
+    pub fn check_for_plugins(&mut self, place: &str) {
+        for folder in self.files.machine.locate(place) {
+            if !self.find(&folder.path, "*").is_empty() {
+                self.has_plugins();
+            }
+        }
+    }
+
+    pub fn has_plugins(&mut self) {
+        self.cannot_see(&format!(
+            "{} has plugins, which may judge calls by their names",
+            self.rules.host.name
+        ));
+    }
+
+    /// For a host that a program can drive, when it is started with one of these words.
+    pub fn check_for_driver(&mut self, words: &[&str]) {
+        if self.has_flag(words) {
+            self.cannot_see(&format!(
+                "a program drives {}, and may judge calls by their names",
+                self.rules.host.name
+            ));
+        }
+    }
+
     /// Keeps every server under its own name, for this reason.
     pub fn cannot_see(&mut self, why: &str) {
         self.unseen.get_or_insert_with(|| why.to_owned());

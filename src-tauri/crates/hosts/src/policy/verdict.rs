@@ -98,6 +98,33 @@ impl Verdict {
         }
     }
 
+    /// Records the rules in a layer's `deny`, `ask` and `allow` lists. `tools_of` gives the tools that one names.
+    pub fn rules_at(&mut self, layer: &Layer, pointer: &str, tools_of: impl Fn(&str) -> Vec<String>) {
+        for list in ["deny", "ask", "allow"] {
+            self.rules_in(layer, &format!("{pointer}/{list}"), Effect::named(list), &tools_of);
+        }
+    }
+
+    /// The same for one list.
+    pub fn rules_in(
+        &mut self,
+        layer: &Layer,
+        list: &str,
+        effect: Effect,
+        tools_of: impl Fn(&str) -> Vec<String>,
+    ) {
+        self.rule(layer, effect, layer.strings(list).iter().flat_map(|rule| tools_of(rule)).collect());
+    }
+
+    /// Records a list of the only tools that may run, in all servers together, unless it is empty.
+    pub fn limit(&mut self, layer: &Layer, list: &str, tools_of: impl Fn(&str) -> Vec<String>) {
+        let listed = layer.strings(list);
+        if !listed.is_empty() {
+            self.access_in(layer)
+                .limit_to(&listed.iter().flat_map(|rule| tools_of(rule)).collect::<Vec<_>>());
+        }
+    }
+
     /// Records a rule that overrules the earlier ones of its layer's scope.
     pub fn overrule(&mut self, layer: &Layer, effect: Effect, tools: Vec<String>) {
         for tool in tools {

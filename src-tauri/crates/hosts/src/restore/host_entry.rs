@@ -6,18 +6,8 @@ use usher_catalog::{Server, Transport};
 
 use crate::host::Forwarding;
 use crate::placing::identity;
-use crate::variables::{Surroundings, Syntax};
+use crate::variables::Surroundings;
 use crate::{Host, Machine, entry, own_entry};
-
-/// How the host names a variable in an entry, if it can.
-pub(super) fn variable(host: &Host, name: &str) -> Option<String> {
-    match host.syntax {
-        Syntax::Braces | Syntax::Shell { .. } | Syntax::Any => Some(format!("${{{name}}}")),
-        Syntax::Editor => Some(format!("${{env:{name}}}")),
-        Syntax::OpenCode => Some(format!("{{env:{name}}}")),
-        Syntax::None | Syntax::Continue => None,
-    }
-}
 
 /// The entry for a server whose secrets are in place, or what completes "It cannot be written because".
 pub(super) fn host_entry(machine: &Machine, host: &Host, server: &Server) -> Result<Value, String> {
@@ -55,7 +45,9 @@ fn in_hosts_words(host: &Host, text: &str) -> Result<String, String> {
         Piece::Variable { name, .. } if ["PROJECT_DIR", "CONFIG_DIR"].contains(&name.as_str()) => {
             Err(format!("only Usher fills in its {name}"))
         }
-        Piece::Variable { name, .. } => variable(host, &name)
+        Piece::Variable { name, .. } => host
+            .syntax
+            .reference(&name)
             .ok_or_else(|| format!("{} would not fill in its variable {name}", host.name)),
     };
     template::parse(text).into_iter().map(word).collect()

@@ -8,7 +8,6 @@ use usher_catalog::template::Piece;
 use usher_catalog::{CatalogFile, Server};
 use usher_secrets::{Scope, Store};
 
-use super::host_entry;
 use super::planner::Planner;
 use super::rewind::Rewind;
 use crate::document::{Document, Edit, Member, member};
@@ -155,7 +154,7 @@ impl Planner<'_> {
             moved.renewed.clear();
             for (name, _) in &moved.secrets {
                 let variable = name.to_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-                let (text, step) = match host.and_then(|host| host_entry::variable(host, &variable)) {
+                let (text, step) = match host.and_then(|host| host.syntax.reference(&variable)) {
                     Some(reference) => (reference, format!("Set the variable {variable}")),
                     None => (format!("YOUR_{variable}_HERE"), format!("Fill in YOUR_{variable}_HERE")),
                 };

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use usher_catalog::Decision;
+use usher_hosts::placement::Way;
 use usher_hosts::*;
 
 use crate::meaning::database;
@@ -11,7 +12,11 @@ use crate::world::{World, staying};
 fn with_server(host: &str) -> World {
     let usual = r#"{"mcpServers": {"s": {"command": "c"}}}"#;
     let (path, content) = match host {
+        "amp" => (".config/amp/settings.json", r#"{"amp.mcpServers": {"s": {"command": "c"}}}"#),
         "claude-code" => (".claude.json", usual),
+        "crush" => (".config/crush/crush.json", r#"{"mcp": {"s": {"type": "stdio", "command": "c"}}}"#),
+        "droid" => (".factory/mcp.json", usual),
+        "kimi-code" => (".kimi-code/mcp.json", usual),
         "cline" => (".cline/data/settings/cline_mcp_settings.json", usual),
         "continue" => (".continue/mcpServers/s.json", usual),
         "copilot-cli" => (".copilot/mcp-config.json", usual),
@@ -103,6 +108,22 @@ fn a_rule_that_cannot_move_keeps_its_server() {
         ("vscode", "system/etc/vscode/policy.json", r#"{"ChatMCP": "registry"}"#),
         ("continue", "home/.continue/permissions.yaml", "allow: ['*']\nask: [drop]"),
         (
+            "amp",
+            "system/etc/ampcode/managed-settings.json",
+            r#"{"amp.mcpPermissions": [{"action": "reject"}]}"#,
+        ),
+        ("amp", "system/etc/ampcode/managed-settings.json", r#"{"amp.tools.enable": ["mcp__s__read"]}"#),
+        ("crush", "home/.config/crush/crushrc", "permissions deny mcp_s_drop"),
+        ("droid", "system/etc/factory/settings.json", r#"{"mcpPolicy": {"enabled": true}}"#),
+        ("droid", "home/.factory/droids/a.md", "---\nmcpServers: [t]\n---\n"),
+        ("kimi-code", "system/etc/kimi/code/policy.toml", "[mcp]\nallowed_servers = ['s']"),
+        (
+            "kimi-code",
+            "home/.kimi-code/config.toml",
+            "permission.rules = [{decision = 'ask', pattern = 'mcp__s__x'}]",
+        ),
+        ("cursor", "home/.grok/config.toml", "disabled_mcp_servers = ['s']"),
+        (
             "junie",
             "home/.junie/allowlist.json",
             r#"{"rules": {"mcpTools": {"rules": [{"prefix": "s:", "action": "ask"}]}}}"#,
@@ -142,6 +163,34 @@ fn rules_for_other_things_hold_nothing_back() {
         world.write(path, content);
         assert_eq!(staying(&world.import(&[])), [], "{content}");
         assert_eq!(drop_and_read(&world, host, "project"), [Decision::Allow; 2], "{content}");
+    }
+}
+
+#[test]
+fn a_projects_server_moves_for_no_host_whose_approval_of_it_is_unknown() {
+    let shared = "--- project/.mcp.json\n{\"mcpServers\": {\"s\": {\"command\": \"c\"}}}";
+    let approved = "--- home/.claude/settings.json\n{\"enableAllProjectMcpServers\": true}";
+    let qwen = "--- home/.qwen/settings.json\n{}";
+    let stays = vec![("s", ReasonKind::NotApproved)];
+    assert_eq!(staying(&World::with(&format!("{shared}\n{qwen}")).import(&[])), stays);
+    let with_both = || World::with(&format!("{shared}\n{approved}\n{qwen}"));
+    assert_eq!(staying(&with_both().in_meta_mode().import(&[])), stays);
+    // An entry that stays is still Qwen Code's to ask about.
+    assert_eq!(staying(&with_both().import(&[])), []);
+}
+
+#[test]
+fn a_hook_keeps_a_server_named_in_each_form_of_file() {
+    let toml = "[[hooks]]\nevent = 'PreToolUse'\nmatcher = 'mcp__s__.*'\ncommand = 'c'";
+    let json = r#"{"hooks": {"PreToolUse": [{"matcher": "^mcp_s_", "command": "c"}]}}"#;
+    for (host, path, content) in [
+        ("kimi-code", "home/.kimi-code/config.toml", toml),
+        ("crush", "home/.local/share/crush/crush.json", json),
+    ] {
+        let world = with_server(host);
+        assert_eq!(world.plan(&ImportRequest::default()).ways[0].way, Way::BySize, "{host}");
+        world.write(path, content);
+        assert!(world.plan(&ImportRequest::default()).ways[0].reason.contains("a hook matches"), "{host}");
     }
 }
 

@@ -1,26 +1,15 @@
 //! Choosing and showing how a host reaches its servers.
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use indexmap::IndexMap;
 use usher_control::hosts::{Mode, ServerWay, ServerWish, Way, Wish};
 
 use super::show::Printer;
+use crate::commands::mode::ModeChoice;
 use crate::terminal::say;
 
 /// Past this, the servers that share a reason are only counted.
 const MOST_NAMES: usize = 40;
-
-#[derive(Clone, Copy, ValueEnum)]
-enum ModeChoice {
-    /// Named or meta, chosen for each server
-    Auto,
-    /// Each server keeps its entry and its own tools
-    Named,
-    /// One entry, whose few meta-tools find and call the rest
-    Meta,
-    /// One entry that lists every tool
-    Direct,
-}
 
 #[derive(Args, Default)]
 pub struct Ways {
@@ -40,12 +29,7 @@ pub struct Ways {
 
 impl Ways {
     pub fn mode(&self) -> Option<Mode> {
-        self.mode.map(|choice| match choice {
-            ModeChoice::Auto => Mode::Auto,
-            ModeChoice::Named => Mode::Named,
-            ModeChoice::Meta => Mode::Meta,
-            ModeChoice::Direct => Mode::Direct,
-        })
+        self.mode.map(Mode::from)
     }
 
     /// Of two wishes for one server the last counts, and named is the safest.

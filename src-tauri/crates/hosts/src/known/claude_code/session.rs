@@ -10,7 +10,7 @@ use crate::placement::routing::{self, Loading, RouteGuard, Routing};
 use crate::policy::{Rules, Survey, sanitized};
 
 pub const ROUTING: Routing = Routing {
-    prefix: Some(|entry| format!("mcp__{}__", sanitized(entry))),
+    prefix: Some(super::prefix_of),
     survey,
     loading,
     allows_search: |rules, _, shared| shared == crate::relay::NAME && hook::is_in_force(rules),
