@@ -47,7 +47,7 @@ fn read_placements(path: PathBuf) -> Placements {
         };
         servers.insert(name.to_owned(), placement);
     }
-    Placements { servers, files: vec![path], resources_cost_tokens: true }
+    Placements { host_searches: None, servers, files: vec![path], resources_cost_tokens: true }
 }
 
 impl Scene {

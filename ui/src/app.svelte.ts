@@ -83,7 +83,7 @@ export class App {
     attempt(tested.finally(() => this.testing.delete(name)));
   }
 
-  /** Relays that no import set up are known by whatever name their host gave. */
+  /** Relays that no import set up are known by whatever name their host gave, or by the token that called. */
   hostName(id: string): string {
     return this.hosts.value?.find((host) => host.id === id)?.name ?? id.replace(/^token:/, "Token ");
   }

@@ -2,9 +2,11 @@
 
 mod budget;
 mod ledger;
+mod log;
 mod model;
 mod profile;
 mod search;
+mod sessions;
 
 use serde_json::{Value, json};
 use usher_tests::{Sandbox, mock};

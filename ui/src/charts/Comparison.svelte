@@ -1,36 +1,55 @@
-<!-- @component The tokens that one request carries, without Usher and with it. -->
+<!-- @component One measure, without Usher and with it. A loss is shown as one. -->
 <script lang="ts">
-  import { count, percent, whole } from "../lib/format";
+  import { bytes, count, percent, sum, whole } from "../lib/format";
 
-  /** `resting` is Usher's own tools, and `discovery` its answers to the agent. */
-  const { baseline, resting, discovery }: { baseline: number; resting: number; discovery: number } = $props();
-  const total = $derived(resting + discovery);
-  const saved = $derived(baseline - total);
-  const width = (tokens: number) => `${(100 * tokens) / Math.max(1, baseline, total)}%`;
+  /** What it is, and how much. */
+  type Part = [label: string, value: number];
+
+  interface Props {
+    without: Part[];
+    through: Part[];
+    /** Memory in each session, in place of tokens in each request. */
+    isMemory?: boolean;
+  }
+
+  const { without, through, isMemory = false }: Props = $props();
+  const total = (parts: Part[]) => sum(parts.map(([, value]) => value));
+  const before = $derived(total(without));
+  const after = $derived(total(through));
+  const saved = $derived(before - after);
+  const figure = $derived(isMemory ? bytes : whole);
+  const width = (value: number) => `${(100 * value) / Math.max(1, before, after)}%`;
+  const headline = $derived.by(() => {
+    if (saved === 0) return "No change";
+    if (saved < 0) return `${figure(-saved)} more`;
+    return `${isMemory ? bytes(saved) : percent(saved / before)} less`;
+  });
+  const caption = $derived.by(() => {
+    if (isMemory) return "memory per session";
+    return `${saved > 0 ? `${count(saved, "token")} saved` : saved === -1 ? "token" : "tokens"} per request`;
+  });
 </script>
 
+{#snippet bar(title: string, parts: Part[], tone: string)}
+  {const shown = $derived(parts.filter(([, value]) => value > 0))}
+  <span>{title}</span>
+  <div class="track {tone}">
+    {#each shown as [label, value] (label)}<div title={label} style:width={width(value)}></div>{/each}
+  </div>
+  <strong class="number">{figure(total(parts))}</strong>
+  {#if shown.length > 1}
+    <small class="parts">{shown.map(([label, value]) => `${figure(value)} ${label}`).join(" + ")}</small>
+  {/if}
+{/snippet}
+
 <div class="comparison">
-  <div class={["headline", { loss: saved < 0 }]}>
-    <strong>
-      {saved > 0 ? `${percent(saved / baseline)} less` : saved < 0 ? `${whole(-saved)} more` : "No change"}
-    </strong>
-    <span class="muted">
-      {saved > 0 ? `${count(saved, "token")} saved` : saved === -1 ? "token" : "tokens"} per request
-    </span>
+  <div class={["headline", { loss: saved < 0, even: saved === 0 }]}>
+    <strong>{headline}</strong>
+    <span class="muted">{caption}</span>
   </div>
   <div class="bars">
-    <span>Without Usher</span>
-    <div class="track"><div class="plain" style:width={width(baseline)}></div></div>
-    <strong class="number">{whole(baseline)}</strong>
-    <span>With Usher</span>
-    <div
-      class="track"
-      title="{whole(resting)} for Usher's own tools, {whole(discovery)} for its search results"
-    >
-      <div class="resting" style:width={width(resting)}></div>
-      <div class="discovery" style:width={width(discovery)}></div>
-    </div>
-    <strong class="number">{whole(total)}</strong>
+    {@render bar("Without Usher", without, "plain")}
+    {@render bar("With Usher", through, saved < 0 ? "worse" : "")}
   </div>
 </div>
 
@@ -58,6 +77,10 @@
     color: var(--warning);
   }
 
+  .even strong {
+    color: var(--muted);
+  }
+
   .bars {
     align-items: center;
     display: grid;
@@ -73,19 +96,29 @@
   }
 
   .track div {
+    background: var(--bar);
     border-radius: 3px;
     min-width: 2px;
   }
 
-  .plain {
+  .track div:nth-child(2) {
+    opacity: 0.7;
+  }
+
+  .track div:nth-child(3) {
+    opacity: 0.4;
+  }
+
+  .plain div {
     background: var(--bar-plain);
   }
 
-  .resting {
-    background: var(--bar);
+  .worse div {
+    background: var(--warning);
   }
 
-  .discovery {
-    background: var(--bar-second);
+  .parts {
+    grid-column: 2 / 4;
+    margin-top: -6px;
   }
 </style>

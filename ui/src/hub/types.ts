@@ -105,8 +105,13 @@ export interface Operations {
   planUndo: (params: { id: number }) => Undoing;
   undo: (params: { id: number }) => Undoing;
   clearHistory: () => number;
-  summary: (params: { days: number }) => Summary;
-  activity: (params: { filter: ActivityFilter }) => Array<Activity>;
+  summary: (params: { days: number }) => Usage;
+  activity: (params: { filter: ActivityFilter }) => Array<LogEntry>;
+  /** Erases every call's arguments, error and stderr. */
+  forgetTexts: () => null;
+  suggestions: () => Array<Suggestion>;
+  takeSuggestion: (params: { id: string }) => Taken;
+  dismissSuggestion: (params: { id: string }) => null;
   export: (params: { path: string; passphrase: string; leaving: boolean }) => Exported;
   /** `projects` pairs a missing project's folder with where it is. */
   planUnpack: (params: { path: string; passphrase: string; projects: Array<[string, string]> }) => Arrival;
@@ -125,17 +130,15 @@ export interface Operations {
 
 export type About = { version: string, catalog: string, model: ModelStatus, };
 
-export type Activity = { id: number, ended: number, session: number, host: string, kind: EventKind, outcome: EventOutcome, server: string | null, tool: string | null, durationMs: number, requestBytes: number, responseBytes: number,
-/**
- * Of Usher's own text in the answer.
- */
-tokens: number, };
-
 export type ActivityFilter = { host: string | null, server: string | null, kind: EventKind | null,
 /**
  * Only errors, failures and refusals.
  */
 problems: boolean,
+/**
+ * Only records that ended at this time or later.
+ */
+since: number | null,
 /**
  * Only records with a lower id: the next page.
  */
@@ -145,7 +148,16 @@ before: number | null,
  */
 after: number | null, limit: number | null, };
 
-export type Adjustment = { "kind": "enable", isOn: boolean, } | { "kind": "listHosts", hosts: Array<string> | null, } | { "kind": "decide", tool: string, decision: Decision, } | { "kind": "dropRule", field: string, text: string, } | { "kind": "guard", guard: Guard, isOn: boolean, } | { "kind": "share", sharing: "session" | "project" | "machine", };
+export type Adjustment = { "kind": "enable", isOn: boolean, } | { "kind": "listHosts", hosts: Array<string> | null, } | { "kind": "decide", tool: string, decision: Decision, } | { "kind": "dropRule", field: string, text: string, } | { "kind": "guard", guard: Guard, isOn: boolean, } | { "kind": "share", sharing: "session" | "project" | "machine", } | { "kind": "recordArguments", isOn: boolean, } | { "kind": "wait", isForStart: boolean, seconds: number, };
+
+/**
+ * A failure's next step, for a person.
+ */
+export type Advice = { text: string,
+/**
+ * What takes the step at a terminal.
+ */
+command: string | null, };
 
 /**
  * What the agent would get.
@@ -200,6 +212,10 @@ detail: string, };
  */
 export type Backend = "keyring" | "file";
 
+export type Benefit = "tokens" | "memory" | "startUp";
+
+export type Cause = "unknownServer" | "unknownTool" | "misaddressed" | "off" | "paused" | "unreviewed" | "rule" | "notApproved" | "token" | "setup" | "secret" | "signIn" | "sandbox" | "timeout" | "exit" | "serverError" | "other";
+
 export type Central = { text: string,
 /**
  * Which servers were left out and why, and what teammates may lack.
@@ -230,7 +246,7 @@ export type Choice = "once" | "session" | "always" | "deny";
 /**
  * What holds in every host and project.
  */
-export type Controls = { readOnly: boolean, askDestructive: boolean, locked: boolean, sharing: "session" | "project" | "machine", };
+export type Controls = { readOnly: boolean, askDestructive: boolean, locked: boolean, recordArguments: boolean, sharing: "session" | "project" | "machine", };
 
 /**
  * For the UI's types.
@@ -328,19 +344,32 @@ export type FileProblem = { path: string, message: string, };
  */
 export type Findings = { heldBack: { [key in string]: Reason }, summaries: { [key in string]: string }, };
 
+/**
+ * A step that the user can take. It names no server, so it still holds after a rename.
+ */
+export type Fix = { "kind": "enable" } | { "kind": "resume" } | { "kind": "review" } | { "kind": "rules" } | { "kind": "edit" } | { "kind": "signIn" } | { "kind": "setSecret", name: string, } | { "kind": "wait", isForStart: boolean, seconds: number, } | { "kind": "advice", text: string, command: string | null, };
+
 export type Group = {
 /**
  * A day as `YYYY-MM-DD`, or a host. Months over 90 days old are under their first day.
  */
-name: string, sessions: number,
+name: string,
+/**
+ * One that is used on several days counts on each.
+ */
+sessions: number,
 /**
  * The sessions whose host would have deferred tools by itself, and is compared with that.
  */
 deferringSessions: number,
 /**
- * What the hosts would have carried without Usher.
+ * What the hosts would have carried for the servers' tools without Usher.
  */
 baseline: number,
+/**
+ * The parts of results that never reached the agent, less what it read of them later.
+ */
+keptOut: number,
 /**
  * Usher's own tools and instructions, and the servers that the hosts still list.
  */
@@ -350,17 +379,33 @@ resting: number,
  */
 discovery: number,
 /**
- * `baseline - resting - discovery`; negative where Usher costs more.
+ * The requests that the hosts would not have made without Usher.
+ */
+extraTurns: number,
+/**
+ * An estimate of their tokens, spread over the session's other requests.
+ */
+turnCost: number,
+/**
+ * `baseline + keptOut - resting - discovery - turnCost`; negative where Usher costs more.
  */
 freed: number,
 /**
  * `freed / sessions`.
  */
-freedPerRequest: number, searches: number, calls: number,
+freedPerRequest: number, searches: number,
+/**
+ * Without those that were refused.
+ */
+calls: number,
 /**
  * Calls that a server answered with an error, or did not answer.
  */
-errors: number, };
+errors: number,
+/**
+ * Calls that Usher did not send. They are counted for no server.
+ */
+refused: number, };
 
 export type Guard = "readOnly" | "askDestructive" | "locked";
 
@@ -438,7 +483,11 @@ defers: boolean, withoutUsher: number, resting: number,
 /**
  * One answer of Usher's search.
  */
-discovery: number, };
+discovery: number,
+/**
+ * An estimate of that search's turn, spread over a task's requests.
+ */
+turnCost: number, };
 
 export type HostStatus = { id: string, name: string, installed: boolean, running: boolean,
 /**
@@ -533,6 +582,24 @@ servers: Array<string>, };
 
 export type LineKind = "same" | "removed" | "added";
 
+export type LogEntry = { advice: Advice | null, id: number, ended: number, session: number,
+/**
+ * The host's id or its client's name; or `token:` and the name of the token that called.
+ */
+host: string, kind: EventKind, outcome: EventOutcome, server: string | null, tool: string | null, durationMs: number, requestBytes: number, responseBytes: number,
+/**
+ * Of Usher's own text in the answer.
+ */
+tokens: number,
+/**
+ * Absent also from the records of the first release, and from all but the latest 10,000 failures.
+ */
+problem: Problem | null,
+/**
+ * JSON, which may be cut short. Only a server with `recordArguments` has any.
+ */
+arguments: string | null, };
+
 export type Mark = {
 /**
  * Its name in the catalog.
@@ -544,7 +611,7 @@ server: string,
 label: string, isSecret: boolean, };
 
 /**
- * Resident bytes, by process id.
+ * Bytes, by process id.
  */
 export type Memory = {
 /**
@@ -703,6 +770,20 @@ quitFirst: Array<string>,
  * A digest of each file that was read, so that applying can tell which have changed.
  */
 read: { [key in string]: string }, };
+
+export type Problem = { cause: Cause,
+/**
+ * Whole sentences, for a person.
+ */
+message: string,
+/**
+ * The start of the error that the agent was given. May be empty.
+ */
+error: string,
+/**
+ * The end of what the server wrote to stderr during the call. May be empty.
+ */
+stderr: string, fix: Fix | null, };
 
 /**
  * Tokens that each request carries.
@@ -930,15 +1011,23 @@ conditions: Array<string>, };
  * Tokens summed over sessions. Divided by `sessions`, each is what one request carries at the end
  * of an average session.
  */
-export type Savings = { sessions: number,
+export type Savings = {
+/**
+ * One that is used on several days counts on each.
+ */
+sessions: number,
 /**
  * The sessions whose host would have deferred tools by itself, and is compared with that.
  */
 deferringSessions: number,
 /**
- * What the hosts would have carried without Usher.
+ * What the hosts would have carried for the servers' tools without Usher.
  */
 baseline: number,
+/**
+ * The parts of results that never reached the agent, less what it read of them later.
+ */
+keptOut: number,
 /**
  * Usher's own tools and instructions, and the servers that the hosts still list.
  */
@@ -948,17 +1037,33 @@ resting: number,
  */
 discovery: number,
 /**
- * `baseline - resting - discovery`; negative where Usher costs more.
+ * The requests that the hosts would not have made without Usher.
+ */
+extraTurns: number,
+/**
+ * An estimate of their tokens, spread over the session's other requests.
+ */
+turnCost: number,
+/**
+ * `baseline + keptOut - resting - discovery - turnCost`; negative where Usher costs more.
  */
 freed: number,
 /**
  * `freed / sessions`.
  */
-freedPerRequest: number, searches: number, calls: number,
+freedPerRequest: number, searches: number,
+/**
+ * Without those that were refused.
+ */
+calls: number,
 /**
  * Calls that a server answered with an error, or did not answer.
  */
-errors: number, };
+errors: number,
+/**
+ * Calls that Usher did not send. They are counted for no server.
+ */
+refused: number, };
 
 export type SecretUse = { name: string,
 /**
@@ -1107,17 +1212,29 @@ export type ServerUse = { name: string, tools: number,
  */
 tokens: number,
 /**
+ * The sessions that had it and never started it.
+ */
+asleep: number,
+/**
  * From 0 to 1; `None` without calls.
  */
-errorRate: number | null, medianMs: number | null, p95Ms: number | null, lastCall: number | null, sessions: number,
+errorRate: number | null, medianMs: number | null, p95Ms: number | null, lastCall: number | null,
+/**
+ * One that is used on several days counts on each.
+ */
+sessions: number,
 /**
  * The sessions whose host would have deferred tools by itself, and is compared with that.
  */
 deferringSessions: number,
 /**
- * What the hosts would have carried without Usher.
+ * What the hosts would have carried for the servers' tools without Usher.
  */
 baseline: number,
+/**
+ * The parts of results that never reached the agent, less what it read of them later.
+ */
+keptOut: number,
 /**
  * Usher's own tools and instructions, and the servers that the hosts still list.
  */
@@ -1127,17 +1244,33 @@ resting: number,
  */
 discovery: number,
 /**
- * `baseline - resting - discovery`; negative where Usher costs more.
+ * The requests that the hosts would not have made without Usher.
+ */
+extraTurns: number,
+/**
+ * An estimate of their tokens, spread over the session's other requests.
+ */
+turnCost: number,
+/**
+ * `baseline + keptOut - resting - discovery - turnCost`; negative where Usher costs more.
  */
 freed: number,
 /**
  * `freed / sessions`.
  */
-freedPerRequest: number, searches: number, calls: number,
+freedPerRequest: number, searches: number,
+/**
+ * Without those that were refused.
+ */
+calls: number,
 /**
  * Calls that a server answered with an error, or did not answer.
  */
-errors: number, };
+errors: number,
+/**
+ * Calls that Usher did not send. They are counted for no server.
+ */
+refused: number, };
 
 export type ServerWay = {
 /**
@@ -1257,6 +1390,33 @@ problems: Array<string>,
  */
 restingTokens: number, };
 
+/**
+ * In an average session.
+ */
+export type Sleep = {
+/**
+ * How many servers it never started.
+ */
+servers: number,
+/**
+ * What those would have held, and what its relays did hold.
+ */
+serverBytes: number, relayBytes: number,
+/**
+ * The difference; negative where Usher takes more.
+ */
+freedBytes: number,
+/**
+ * Of the servers that most sessions never started. A host starts all at once, and waits for this one.
+ */
+slowest: Slowest | null,
+/**
+ * How many sleeping servers count as nothing, since no start of theirs has been measured.
+ */
+unmeasured: number, };
+
+export type Slowest = { name: string, startMs: number, };
+
 export type State = "asleep" | "starting" | "running" | "paused" | "off" | "failing";
 
 export type Status = {
@@ -1279,25 +1439,25 @@ restarted: Array<string>,
  */
 notice: string | null, };
 
-export type Summary = {
+export type SuggestedStep = "route" | "name" | "switchOff";
+
+export type Suggestion = { id: string, step: SuggestedStep, server: string, host: string | null, title: string, reason: string,
 /**
- * The first day covered.
+ * About how many it would save in each request.
  */
-since: string, total: Savings,
-/**
- * Oldest first, without the days on which nothing happened.
- */
-days: Array<Group>, hosts: Array<Group>,
-/**
- * Most tokens first.
- */
-servers: Array<ServerUse>,
-/**
- * Offered in the range, and not called in it.
- */
-neverUsed: Array<string>, };
+tokens: number, };
 
 export type SwitchInPlace = { place: Place, isOn: boolean, };
+
+export type Taken = {
+/**
+ * What was done, for the user.
+ */
+text: string,
+/**
+ * For `undo`.
+ */
+change: number | null, };
 
 /**
  * One of a team's servers, skill sources or worlds.
@@ -1496,6 +1656,32 @@ export type Unmeasured = { name: string,
  * Completes "Server X …".
  */
 problem: string, };
+
+export type Usage = {
+/**
+ * `None` until a session and its servers have been measured.
+ */
+sleep: Sleep | null,
+/**
+ * What has helped this user most, if anything has notably.
+ */
+benefit: Benefit | null,
+/**
+ * The first day covered.
+ */
+since: string, total: Savings,
+/**
+ * Oldest first, without the days on which nothing happened.
+ */
+days: Array<Group>, hosts: Array<Group>,
+/**
+ * Most tokens first.
+ */
+servers: Array<ServerUse>,
+/**
+ * Offered in the range, and not called in it.
+ */
+neverUsed: Array<string>, };
 
 export type Verdict = "ok" | "note" | "problem";
 

@@ -11,7 +11,7 @@
   let Tab = $state.raw(Feed);
 </script>
 
-<Heading title="Activity" about="Usher records no arguments, queries or results.">
+<Heading title="Activity" about="No query or result is recorded, and arguments only where you ask.">
   <Choice label="What to show" options={TABS} bind:value={Tab} />
 </Heading>
 <Tab />

@@ -9,7 +9,7 @@
   // Asked for here, so that at launch it does not wait for the status.
   const report = new Query(["ledger"], async () => {
     const days = app.days;
-    return { days, summary: await call("summary", { days }) };
+    return { days, usage: await call("summary", { days }) };
   });
   const status = $derived(app.status.value);
   const isConnected = $derived(app.hosts.value?.some((host) => host.connected));

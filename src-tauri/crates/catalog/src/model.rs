@@ -134,6 +134,9 @@ pub struct Server {
     /// Text results over this many tokens become a preview and a handle.
     #[serde(skip_serializing_if = "is_default")]
     pub result_budget_tokens: Option<usize>,
+    /// Keep each call's arguments in the log, with credentials taken out. Only your own catalog can set it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub record_arguments: bool,
 }
 
 impl Default for Server {
@@ -174,6 +177,7 @@ impl Default for Server {
             idle_timeout_seconds: None,
             pin: Vec::new(),
             result_budget_tokens: None,
+            record_arguments: false,
         }
     }
 }

@@ -12,6 +12,14 @@ use wildmatch::WildMatch;
 
 use crate::{Catalog, Context};
 
+/// For sizes that are estimated and not counted.
+pub const BYTES_PER_TOKEN: usize = 4;
+/// Claude Code keeps this much of a server's instructions.
+pub const KEPT_INSTRUCTIONS: usize = 4096;
+/// What one more turn is taken to cost: a request of this size, in a task of this many. No host says.
+pub const REQUEST_TOKENS: usize = 15_000;
+pub const REQUESTS_IN_A_TASK: usize = 10;
+
 /// Reads the host's files. It may block for some milliseconds.
 pub type PlacementReader = Arc<dyn Fn(&Context, &Catalog) -> Placements + Send + Sync>;
 
@@ -23,11 +31,15 @@ pub struct Placements {
     pub files: Vec<PathBuf>,
     /// The host charges every request for any server that advertises resources.
     pub resources_cost_tokens: bool,
+    /// Whether the host's own tool search is on, where its settings decide that.
+    pub host_searches: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Placement {
     pub door: Door,
+    /// Whether the host launches an entry of the server's own.
+    pub is_launched: bool,
     /// What the host puts before the names of the tools of the server's own entry, such as `mcp__gh__`.
     pub prefix: String,
     /// Ends the names of the entry's own `route` and `route_read`, where the host may put nothing before them.

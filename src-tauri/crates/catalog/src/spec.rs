@@ -87,6 +87,7 @@ impl Server {
             idle_timeout_seconds: _,
             pin: _,
             result_budget_tokens: _,
+            record_arguments: _,
         } = self;
         LaunchSpec {
             transport: self.transport(),
@@ -108,7 +109,11 @@ impl Server {
     pub fn is_only_rules(&self) -> bool {
         let bare = Self { name: self.name.clone(), sandbox: self.sandbox.clone(), ..Self::default() };
         self.launch_spec() == bare.launch_spec()
-            && (self.layers() != bare.layers() || self.locked || !self.enabled || self.sandbox.is_some())
+            && (self.layers() != bare.layers()
+                || self.locked
+                || self.record_arguments
+                || !self.enabled
+                || self.sandbox.is_some())
     }
 
     pub fn launch_digest(&self) -> String {

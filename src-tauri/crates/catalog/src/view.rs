@@ -252,6 +252,8 @@ impl Catalog {
         }
         let (mut obstacle, mut limits) = (self.obstacle(origin, definition), Vec::new());
         if origin.is_shared() {
+            // What is kept of the user's calls is for the user to say.
+            server.record_arguments = false;
             server.overrides.extend(
                 self.trust
                     .acceptance(origin, &server.name)
@@ -284,6 +286,7 @@ impl Catalog {
                 let own = server.hoisted();
                 shared.locked |= own.locked;
                 limits.extend(own.sandbox.clone().map(|sandbox| (Arc::clone(origin), sandbox)));
+                shared.record_arguments |= own.record_arguments;
                 shared.former_names.extend(own.former_names.clone());
                 // Their folders are relative to the user's catalog, so they are judged here.
                 for mut layer in overrides_in(&own, origin, context) {

@@ -16,6 +16,7 @@ mod inputs;
 mod launch;
 mod lifecycle;
 mod lines;
+mod log;
 mod manuals;
 mod marks;
 mod mode;
@@ -29,6 +30,7 @@ mod servers;
 mod sign_in;
 mod skills;
 mod stats;
+mod suggestions;
 mod switches;
 mod team;
 mod tokens;
@@ -140,8 +142,12 @@ pub enum Command {
     Hub(hub::Hub),
     /// Show what your servers cost with Usher and without it; writes nothing
     Profile(profile::Profile),
-    /// Show the context that Usher has freed, by day, host and server
+    /// Show what Usher has saved and cost, by day, host and server
     Stats(stats::Stats),
+    /// Show what your use suggests: servers to move behind search, to name or to switch off
+    Suggestions(suggestions::Suggestions),
+    /// Show agents' calls, each failure with its cause and its fix
+    Log(log::Log),
     /// The model that lets search go by meaning
     #[command(subcommand)]
     Model(model::Model),
@@ -217,7 +223,9 @@ impl Command {
             Self::Doctor(command) => command.run(app).await,
             Self::Hub(command) => command.run(app).await,
             Self::Profile(command) => command.run(app).await,
-            Self::Stats(command) => command.run(&app.context),
+            Self::Stats(command) => command.run(app).await,
+            Self::Suggestions(command) => command.run(app).await,
+            Self::Log(command) => command.run(&app.context),
             Self::Model(command) => command.run(app).await,
             Self::Completions(command) => command.run(),
             Self::ManPages(command) => command.run(),

@@ -12,6 +12,14 @@ pub fn number(value: impl Into<i128>) -> String {
     text
 }
 
+pub fn duration(milliseconds: f64) -> String {
+    match milliseconds {
+        ..10.0 => format!("{milliseconds:.1} ms"),
+        ..1000.0 => format!("{milliseconds:.0} ms"),
+        _ => format!("{:.1} s", milliseconds / 1000.0),
+    }
+}
+
 /// A bar that is `width` long at `whole`, and shows for any part above zero.
 pub fn bar(part: u64, whole: u64, width: usize) -> String {
     let length = (part.min(whole) as f64 / whole.max(1) as f64 * width as f64) as usize;

@@ -19,6 +19,7 @@ pub struct Scope {
 /// With the reason for each refusal, and what to do instead.
 enum Takes {
     Both,
+    Host(&'static str),
     Project(&'static str),
     Neither(&'static str),
 }
@@ -52,7 +53,8 @@ fn takes(command: &Command) -> Takes {
         ),
         Secret(_) => Takes::Neither("A secret belongs to a catalog. --project-config names a project's."),
         Relocate(_) => Takes::Neither("Name the project's old and new folder after the command."),
-        Status(_) | Stats(_) | History(_) | Undo(_) | Export(_) | Unpack(_) => {
+        Log(_) => Takes::Host("The log does not say which project a call came from."),
+        Status(_) | Stats(_) | Suggestions(_) | History(_) | Undo(_) | Export(_) | Unpack(_) => {
             Takes::Neither("It covers every host and project.")
         }
         Skills(_) | Worlds(_) | Directory(_) | Rename(_) | Approvals(_) | Reload | Hook | Hub(_)
@@ -68,7 +70,7 @@ impl Scope {
             (Takes::Project(why) | Takes::Neither(why), Some(_), _) => {
                 bail!("this command does not take --host, so nothing was done. {why}")
             }
-            (Takes::Neither(why), _, Some(_)) => {
+            (Takes::Host(why) | Takes::Neither(why), _, Some(_)) => {
                 bail!("this command does not take --project, so nothing was done. {why}")
             }
             _ => {}

@@ -48,11 +48,23 @@ pub enum Adjustment {
         #[ts(type = r#""session" | "project" | "machine""#)]
         sharing: Sharing,
     },
+    RecordArguments {
+        is_on: bool,
+    },
+    /// How long its start, or else each call, may take.
+    Wait {
+        is_for_start: bool,
+        seconds: u64,
+    },
     #[serde(skip)]
     Field {
         field: String,
         change: FieldChange,
     },
+}
+
+pub(crate) fn timeout_field(is_for_start: bool) -> &'static str {
+    if is_for_start { "connectTimeoutSeconds" } else { "callTimeoutSeconds" }
 }
 
 /// For the UI's types.

@@ -62,6 +62,7 @@ pub struct Controls {
     read_only: bool,
     ask_destructive: bool,
     locked: bool,
+    record_arguments: bool,
     #[ts(type = r#""session" | "project" | "machine""#)]
     sharing: Sharing,
 }
@@ -75,7 +76,8 @@ impl Controls {
                 .flat_map(|part| guard.places_in(&part.server))
                 .any(|place| place.is_everywhere())
         });
-        Self { read_only, ask_destructive, locked, sharing: server.entry.server.sharing }
+        let Server { record_arguments, sharing, .. } = server.entry.server;
+        Self { read_only, ask_destructive, locked, record_arguments, sharing }
     }
 }
 

@@ -112,12 +112,8 @@ fn check_files(app: &App) -> Checks {
     } else if checks.need("Search", model::check(context)).is_some() {
         checks.add(Verdict::Ok, "Search", "goes by words and meaning");
     }
-    if let Some(summary) = checks.need("Ledger", usage::summary(&context.home, SystemTime::now(), 30)) {
-        checks.add(
-            Verdict::Ok,
-            "Ledger",
-            format!("sessions in the last 30 days: {}", summary.total.sessions),
-        );
+    if let Some(total) = checks.need("Ledger", usage::total(&context.home, SystemTime::now(), 30)) {
+        checks.add(Verdict::Ok, "Ledger", format!("sessions in the last 30 days: {}", total.sessions));
     }
     checks
 }

@@ -49,7 +49,8 @@ impl Health {
         let problem = match (obstacle, last_start) {
             (Some(obstacle), _) => Some(obstacle.to_string()),
             (None, Some(last_start)) => last_start.clone(),
-            (None, None) => usher_downstream::recent_failure(server.context(), entry),
+            (None, None) => usher_downstream::recent_failure(server.context(), entry)
+                .or_else(|| usher_downstream::missing_program(&server.app, entry)),
         };
         let (trust, places) = (&catalog.trust, Places::new(&entry.origin, server.context()));
         let is_paused = trust.is_paused(&entry.origin, entry.name())

@@ -60,6 +60,10 @@ pub fn clues(context: &Context) -> Clues {
     let host_of_client: fn(&str) -> Option<&'static str> = |name| Some(Host::of_client(name)?.id);
     Clues {
         host_of_client: Some(host_of_client),
+        host_searches: Some(|context| {
+            let host = Host::of_id(context.host.as_deref()?)?;
+            usher_hosts::placement::host_searches(&Machine::new(context).ok()?, host)
+        }),
         follows_roots: !is_placed && host.is_some_and(|host| !host.runs_in_project),
     }
 }

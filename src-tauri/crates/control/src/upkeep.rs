@@ -104,11 +104,12 @@ fn prune_caches(context: &Context, before: SystemTime) {
     for (origin, definition) in catalog.in_force() {
         let entry = catalog.entry(origin, definition, &context);
         in_use.insert(cache.join("manifests").join(format!("{}.jsonl", entry.cache_key())));
+        in_use.insert(usher_downstream::footprint::path(&context.home, &entry));
         in_use.insert(vectors.path(entry.name()));
     }
     let copies = catalog.sources.iter().filter_map(|source| SourceCopy::of(source, &context).folder);
     in_use.extend(copies.filter_map(|copy| Some(copy.parent()?.to_owned())));
-    for folder in ["manifests", "vectors", "skills"] {
+    for folder in ["manifests", "footprints", "vectors", "skills"] {
         for entry in fs::read_dir(cache.join(folder)).into_iter().flatten().flatten() {
             if !in_use.contains(&entry.path())
                 && entry.metadata().is_ok_and(|about| is_unused(&about, before))

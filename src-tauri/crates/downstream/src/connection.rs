@@ -100,7 +100,8 @@ impl Sent {
                 "gave no answer or progress for {} s, so the request was cancelled. If it needs longer, \
                  raise its `callTimeoutSeconds`.",
                 patience.as_secs_f64()
-            )))
+            ))
+            .timed_out(patience, false))
         })
     }
 }

@@ -1,4 +1,7 @@
 use serde::{Deserialize, Serialize};
+use usher_ledger::{Cause, Fix};
+
+const STDERR: &str = "\nIts stderr:\n";
 
 /// What the caller can conclude from a failure.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,19 +22,48 @@ pub enum FailureKind {
 pub struct Failure {
     pub kind: FailureKind,
     pub message: String,
+    /// For the log. A hub of the first release sends neither.
+    #[serde(default)]
+    pub cause: Cause,
+    #[serde(default)]
+    pub fix: Option<Box<Fix>>,
 }
 
 impl Failure {
+    fn new(kind: FailureKind, cause: Cause, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), cause, fix: None }
+    }
+
     pub fn needs_user(message: impl Into<String>) -> Self {
-        Self { kind: FailureKind::NeedsUser, message: message.into() }
+        Self::new(FailureKind::NeedsUser, Cause::Setup, message)
     }
 
     pub fn not_sent(message: impl Into<String>) -> Self {
-        Self { kind: FailureKind::NotSent, message: message.into() }
+        Self::new(FailureKind::NotSent, Cause::Other, message)
     }
 
     pub fn outcome_unknown(message: impl Into<String>) -> Self {
-        Self { kind: FailureKind::OutcomeUnknown, message: message.into() }
+        Self::new(FailureKind::OutcomeUnknown, Cause::Other, message)
+    }
+
+    pub fn because(self, cause: Cause) -> Self {
+        Self { cause, ..self }
+    }
+
+    pub fn with_fix(self, fix: Fix) -> Self {
+        Self { fix: Some(Box::new(fix)), ..self }
+    }
+
+    /// It took longer than `patience`, for its start or else for a call.
+    pub(crate) fn timed_out(self, patience: std::time::Duration, is_for_start: bool) -> Self {
+        let seconds = (2.0 * patience.as_secs_f64()).ceil() as u64;
+        self.because(Cause::Timeout).with_fix(Fix::Wait { is_for_start, seconds })
+    }
+
+    /// [`Self::for_person`], and apart from that the server's stderr.
+    pub fn for_log(&self) -> (String, &str) {
+        let (message, stderr) = self.message.split_once(STDERR).unwrap_or((&self.message, ""));
+        (Self::not_sent(message).for_person(), stderr)
     }
 
     /// The message for the user themselves, where it tells an agent to ask them.
@@ -45,14 +77,14 @@ impl Failure {
     /// The same failure, for a request that was still waiting to be sent.
     pub(crate) fn before_sending(self) -> Self {
         match self.kind {
-            FailureKind::OutcomeUnknown => Self::not_sent(self.message),
+            FailureKind::OutcomeUnknown => Self { kind: FailureKind::NotSent, ..self },
             _ => self,
         }
     }
 
     pub(crate) fn with_stderr(mut self, stderr: &str) -> Self {
         if !stderr.is_empty() {
-            self.message = format!("{}\nIts stderr:\n{stderr}", self.message);
+            self.message = format!("{}{STDERR}{stderr}", self.message);
         }
         self
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use usher_application::App;
 use usher_catalog::{Entry, Launch, Origin, OriginKind, Process};
+use usher_ledger::{Cause, Fix};
 use usher_secrets::Reference;
 
 use crate::{Failure, blocking, redaction, run_once};
@@ -15,9 +16,16 @@ const MANAGER_PATIENCE: Duration = Duration::from_secs(120);
 
 pub async fn resolve(app: &App, entry: &Arc<Entry>) -> Result<Launch, Failure> {
     let cannot_start = |cause| Failure::needs_user(format!("cannot start: {cause}"));
-    let secrets = read_secrets(app, &entry.origin, entry.secret_names()).await.map_err(cannot_start)?;
+    let secrets = read_secrets(app, &entry.origin, entry.secret_names()).await;
+    let secrets = secrets.map_err(|cause| cannot_start(cause).because(Cause::Secret))?;
+    let unset = entry.secret_names().into_iter().find(|name| !secrets.contains_key(name));
+    let is_own = entry.origin.kind == OriginKind::User;
     let (app, entry) = (app.clone(), Arc::clone(entry));
-    blocking(move || expand(&app, &entry, &secrets)).await.map_err(cannot_start)
+    blocking(move || expand(&app, &entry, &secrets)).await.map_err(|cause| match unset {
+        Some(name) if is_own => cannot_start(cause).because(Cause::Secret).with_fix(Fix::SetSecret { name }),
+        Some(_) => cannot_start(cause).because(Cause::Secret),
+        None => cannot_start(cause),
+    })
 }
 
 pub(crate) fn expand(app: &App, entry: &Entry, secrets: &HashMap<String, String>) -> Result<Launch, String> {

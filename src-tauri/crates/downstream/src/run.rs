@@ -17,7 +17,7 @@ use crate::live::Live;
 use crate::patience::within;
 use crate::redaction::redact;
 use crate::transport::{self, Transport};
-use crate::{Client, Failure, FailureKind, Server, built_in};
+use crate::{Client, Failure, FailureKind, Server, built_in, footprint};
 
 /// How long a start waits for the process that it replaces, which may hold a port or a lock.
 const HANDOVER: Duration = Duration::from_secs(3);
@@ -142,19 +142,20 @@ impl Run {
             identity: starter.identity(),
         };
         let serve = async {
-            let patience = entry.server.connect_timeout();
+            let (patience, launched) = (entry.server.connect_timeout(), Instant::now());
             let started = within(patience, Box::pin(start(server, connection))).await.unwrap_or_else(|| {
                 Err(Failure::not_sent(format!(
                     "did not start within {} s. If it needs longer, raise its `connectTimeoutSeconds`.",
                     patience.as_secs_f64()
-                )))
+                ))
+                .timed_out(patience, true))
             });
             let live = started.map_err(|failure| failure.with_stderr(&transport.stderr_since(0)))?;
             tracing::info!(server = entry.name(), pid = transport.process_id(), "started");
             self.phase.send_replace(Phase::Running(Arc::clone(&live), false));
             server.supervisor.activity.notify_one();
             tokio::select! {
-                () = self.keep_lists_fresh(server, &live) => Ok(()),
+                () = self.keep_lists_fresh(server, &live, launched.elapsed()) => Ok(()),
                 () = inbox.closed() => Ok(()),
             }
         };
@@ -167,8 +168,9 @@ impl Run {
         tokio::select! { biased; ended = send_answers => ended, ended = serve => ended }
     }
 
-    async fn keep_lists_fresh(&self, server: &Server, live: &Arc<Live>) {
+    async fn keep_lists_fresh(&self, server: &Server, live: &Arc<Live>, start_time: Duration) {
         let _listening = live.listen_for_changes();
+        footprint::note(server, start_time, live.connection.transport.process_id()).await;
         let mut lists = Lists::OTHERS;
         loop {
             if let Err(failure) = live.refresh(server, lists).await {

@@ -233,7 +233,8 @@ impl Server {
                     let seconds = delay.as_secs() + 1;
                     let advice =
                         format!("failed {count} times in a row, and can be tried again in {seconds} s.");
-                    return Err(Failure::not_sent(format!("{advice} The last time it {failure}")));
+                    let message = format!("{advice} The last time it {failure}");
+                    return Err(Failure { kind: FailureKind::NotSent, message, ..failure });
                 }
             }
             state.predecessor = Some(run.gone.clone());

@@ -1,6 +1,6 @@
 //! A server that is a program on this machine.
 
-mod locate;
+pub(crate) mod locate;
 pub(crate) mod once;
 pub(crate) mod stderr;
 #[cfg_attr(unix, path = "stdio/tree_unix.rs")]
@@ -147,7 +147,7 @@ impl Owner {
     async fn report(&mut self, status: Option<ExitStatus>) {
         let _ = timeout(LAST_WORDS, self.pipes_closed()).await;
         let how = status.map_or("closed its output.".to_owned(), |status| format!("exited ({status})."));
-        self.inbox.close(Failure::outcome_unknown(how));
+        self.inbox.close(Failure::outcome_unknown(how).because(usher_ledger::Cause::Exit));
     }
 }
 

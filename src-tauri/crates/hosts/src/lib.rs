@@ -69,7 +69,7 @@ pub use launcher::{follow_upgrade, launcher_path, refresh_launcher};
 pub use machine::{Machine, Os};
 pub use marks::{Mark, ShownValue, shown_values};
 pub use mend::{mend_relays, mended};
-pub use notices::{Notice, NoticeKind, Remedy, dismiss_notices};
+pub use notices::{Notice, NoticeKind, Remedy, dismiss_notices, dismissed};
 pub use own_rules::own_rules;
 pub use parent::parent_command_line;
 pub use plan::{

@@ -64,6 +64,11 @@ impl Stored for Dismissals {
     }
 }
 
+/// The keys that were dismissed.
+pub fn dismissed(home: &Home) -> BTreeSet<String> {
+    Dismissals::load(home).unwrap_or_default().keys
+}
+
 pub fn dismiss_notices(home: &Home, keys: Vec<String>) -> Result<(), Error> {
     Ok(Dismissals::update(home, |stored| stored.keys.extend(keys))?)
 }
@@ -97,7 +102,7 @@ pub(crate) struct Watcher<'a> {
 
 impl<'a> Watcher<'a> {
     pub fn new(home: &Home, records: &'a [Record]) -> Self {
-        Self { records, dismissed: Dismissals::load(home).unwrap_or_default().keys }
+        Self { records, dismissed: dismissed(home) }
     }
 
     /// `found` are the entries that the host launches itself.

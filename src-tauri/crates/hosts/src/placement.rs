@@ -26,7 +26,8 @@ use serde_json::Value;
 use usher_catalog::placement::Facts;
 
 pub use self::busy::Busy;
-pub use self::forecast::{Forecast, forecast};
+pub use self::cost::saved_by_routing;
+pub use self::forecast::{Forecast, forecast, host_searches};
 pub use self::reader::{FactsSource, Launch, Placed, Reader};
 use self::scene::Scene;
 use crate::Host;

@@ -1,11 +1,12 @@
-//! What a session has yet to write. It stays small however long the ledger is out of reach.
+//! What a relay has yet to write. It is plain data, and stays small however long the ledger is out of reach.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use rusqlite::{OptionalExtension, Transaction, params};
 
 use crate::event::{Event, Kind, Outcome, unix_millis};
 use crate::latency::Latencies;
+use crate::session::{Changes, Part};
 use crate::store;
 
 /// Of a larger burst only the latest are kept singly. Totals count them all.
@@ -13,14 +14,21 @@ const MAX_EVENTS: usize = 2000;
 /// Every time zone's midnight falls on a multiple of this, so one period lies in one local day.
 const PERIOD_MILLIS: i64 = 15 * 60 * 1000;
 
-/// What to add to one row of `daily`.
-#[derive(Default)]
+/// What to add to one day's totals for a host and a server. The schema in `store` says what each is.
+#[derive(Default, PartialEq)]
 pub(crate) struct Change {
     pub sessions: i64,
     pub deferring: i64,
     pub baseline: i64,
     pub resting: i64,
     pub discovery: i64,
+    pub measured: i64,
+    pub asleep: i64,
+    pub relay_bytes: i64,
+    pub kept_out: i64,
+    pub detours: i64,
+    pub uses: i64,
+    refused: i64,
     searches: i64,
     calls: i64,
     errors: i64,
@@ -29,6 +37,7 @@ pub(crate) struct Change {
 }
 
 pub(crate) struct SessionKey {
+    /// Of the relay.
     pub id: i64,
     pub started: i64,
     pub host: String,
@@ -38,6 +47,8 @@ pub(crate) struct SessionKey {
 pub(crate) struct Batch {
     events: VecDeque<(Event, u64)>,
     changes: BTreeMap<i64, BTreeMap<String, Change>>,
+    /// The relay's part of its session, if that has changed or a new day may have begun.
+    pub part: Option<Part>,
     /// Each server's number of tools and the tokens of their definitions.
     pub servers: BTreeMap<String, (i64, i64)>,
     pub counts: BTreeMap<[u8; 32], i64>,
@@ -45,7 +56,12 @@ pub(crate) struct Batch {
 
 impl Batch {
     pub fn is_empty(&self) -> bool {
-        self.events.is_empty() && self.changes.is_empty()
+        self.events.is_empty() && self.changes.is_empty() && self.part.is_none()
+    }
+
+    /// The periods in which something happened.
+    pub fn periods(&self) -> BTreeSet<i64> {
+        self.changes.keys().copied().collect()
     }
 
     pub fn change(&mut self, at: i64, server: &str) -> &mut Change {
@@ -56,7 +72,8 @@ impl Batch {
         let at = unix_millis(event.ended);
         match (event.kind, event.outcome) {
             (Kind::Search, _) => self.change(at, "").searches += 1,
-            (Kind::Call, Outcome::Refused) => {}
+            // The agent may have made the name up, so it gets no row.
+            (Kind::Call, Outcome::Refused) => self.change(at, "").refused += 1,
             (Kind::Call, outcome) => {
                 let change = self.change(at, &event.server);
                 change.calls += 1;
@@ -66,7 +83,7 @@ impl Batch {
                     change.latencies.add(event.duration);
                 }
             }
-            _ => {}
+            _ => _ = self.change(at, ""),
         }
         if self.events.len() == MAX_EVENTS {
             self.events.pop_front();
@@ -75,10 +92,45 @@ impl Batch {
     }
 
     pub fn write(&self, transaction: &Transaction, session: &SessionKey) -> rusqlite::Result<()> {
+        self.write_events(transaction, session)?;
+        let day_of = |at: i64| -> rusqlite::Result<String> {
+            transaction.query_one("SELECT date(? / 1000, 'unixepoch', 'localtime')", [at], |row| row.get(0))
+        };
+        let mut used_days = Vec::new();
+        for (&at, changes) in &self.changes {
+            let day = day_of(at)?;
+            for (server, change) in changes {
+                change.write(transaction, [&day, &session.host, server])?;
+            }
+            used_days.push(day);
+        }
+        let mut changes = Changes::new();
+        if let Some(part) = &self.part {
+            part.write(transaction, session, &day_of(session.started)?, &used_days, &mut changes)?;
+        }
+        for ((day, server), change) in changes.iter().filter(|(_, change)| **change != Change::default()) {
+            change.write(transaction, [day, &session.host, server])?;
+        }
+        for (name, (tools, tokens)) in &self.servers {
+            let mut replace = transaction.prepare_cached("REPLACE INTO servers VALUES (?, ?, ?, ?)")?;
+            replace.execute(params![name, tools, tokens, session.started])?;
+        }
+        for (digest, tokens) in &self.counts {
+            transaction
+                .prepare_cached("REPLACE INTO counts VALUES (?, ?)")?
+                .execute(params![digest, tokens])?;
+        }
+        if changes.values().any(|change| change.measured > 0) {
+            store::roll_up(transaction, session.started)?;
+        }
+        store::trim(transaction)
+    }
+
+    fn write_events(&self, transaction: &Transaction, session: &SessionKey) -> rusqlite::Result<()> {
         let mut insert =
             transaction.prepare("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         for (event, tokens) in &self.events {
-            insert.execute(params![
+            let id = insert.insert(params![
                 unix_millis(event.ended),
                 session.id,
                 session.host,
@@ -91,28 +143,21 @@ impl Batch {
                 event.response_bytes as i64,
                 *tokens as i64,
             ])?;
-        }
-        for (&at, changes) in &self.changes {
-            let day: String =
+            let Some(detail) = &event.detail else { continue };
+            if let Some(problem) =
+                detail.problem.as_ref().and_then(|problem| serde_json::to_string(problem).ok())
+            {
                 transaction
-                    .query_one("SELECT date(? / 1000, 'unixepoch', 'localtime')", [at], |row| row.get(0))?;
-            changes
-                .iter()
-                .try_for_each(|(server, change)| change.write(transaction, [&day, &session.host, server]))?;
+                    .prepare_cached("REPLACE INTO problems VALUES (NULL, ?, ?)")?
+                    .execute(params![id, problem])?;
+            }
+            if let Some(arguments) = &detail.arguments {
+                transaction
+                    .prepare_cached("REPLACE INTO arguments VALUES (NULL, ?, ?)")?
+                    .execute(params![id, arguments])?;
+            }
         }
-        for (name, (tools, tokens)) in &self.servers {
-            let mut replace = transaction.prepare_cached("REPLACE INTO servers VALUES (?, ?, ?, ?)")?;
-            replace.execute(params![name, tools, tokens, session.started])?;
-        }
-        for (digest, tokens) in &self.counts {
-            transaction
-                .prepare_cached("REPLACE INTO counts VALUES (?, ?)")?
-                .execute(params![digest, tokens])?;
-        }
-        if self.changes.values().flat_map(BTreeMap::values).any(|change| change.sessions > 0) {
-            store::roll_up(transaction, session.started)?;
-        }
-        store::trim(transaction)
+        Ok(())
     }
 }
 
@@ -143,6 +188,17 @@ impl Change {
             self.last_call,
             latencies.to_bytes(),
         ])?;
+        let Self { measured, asleep, relay_bytes, kept_out, detours, uses, refused, .. } = *self;
+        if [measured, asleep, relay_bytes, kept_out, detours, uses, refused] != [0; 7] {
+            let sql = format!(
+                "INSERT INTO effects VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) {}",
+                store::ADD_TO_EFFECTS
+            );
+            let [day, host, server] = key;
+            let row =
+                params![day, host, server, measured, asleep, relay_bytes, kept_out, detours, uses, refused];
+            transaction.prepare_cached(&sql)?.execute(row)?;
+        }
         Ok(())
     }
 }

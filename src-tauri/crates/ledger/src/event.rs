@@ -5,6 +5,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 use serde::{Deserialize, Serialize};
 
+use crate::{Cause, Detail};
+
 /// The numbers are stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]
 #[serde(rename_all = "camelCase")]
@@ -72,12 +74,32 @@ pub struct Event {
     pub response_bytes: usize,
     /// Text of Usher's own that the agent now has in its context. It is counted, and not stored.
     pub shown: String,
+    /// Whether it is a call that reads more of a result which was kept out of the context.
+    pub is_rereading: bool,
+    /// Most events have none.
+    pub detail: Option<Box<Detail>>,
+}
+
+/// A result, or an argument, of which the agent's context got only a part.
+#[derive(Debug, Clone)]
+pub struct KeptOut {
+    pub at: SystemTime,
+    pub server: String,
+    pub whole_bytes: usize,
+    pub shown_bytes: usize,
 }
 
 impl Event {
     /// Whether it is a price of finding tools through Usher. Skills would cost as much in a host.
     pub(crate) fn is_discovery(&self) -> bool {
         matches!(self.kind, Kind::Search | Kind::Browse) || (self.kind == Kind::List && self.tool.is_empty())
+    }
+
+    pub(crate) fn is_misaddressed(&self) -> bool {
+        let problem = self.detail.as_ref().and_then(|detail| detail.problem.as_ref());
+        problem.is_some_and(|it| {
+            matches!(it.cause, Cause::UnknownServer | Cause::UnknownTool | Cause::Misaddressed)
+        })
     }
 
     /// An event that went well and concerns no server.
@@ -92,6 +114,8 @@ impl Event {
             request_bytes: 0,
             response_bytes: 0,
             shown: String::new(),
+            is_rereading: false,
+            detail: None,
         }
     }
 }

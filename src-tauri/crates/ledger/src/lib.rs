@@ -2,16 +2,21 @@
 //!
 //! A relay hands [`Event`]s to its [`Recorder`], whose own thread counts tokens and writes batches
 //! to a SQLite file that all relays share. A [`Ledger`] reads it. Totals are rolled up as they are
-//! written, so a report costs the same however many calls it covers. No argument, query or result
-//! is stored.
+//! written, so a report costs the same however many calls it covers.
+//!
+//! A host runs many relays for one session, and `session` puts them together. No query or result is
+//! stored. The only texts are a [`Problem`]'s, and arguments where the user asks; `detail` cleans both.
 
 mod baseline;
 mod batch;
+mod detail;
 mod event;
 mod latency;
+mod problem;
 pub mod profile;
 mod recorder;
 pub mod report;
+mod session;
 mod store;
 mod tokens;
 pub mod trace;
@@ -20,9 +25,12 @@ mod writer;
 use std::path::PathBuf;
 
 pub use baseline::{Comparison, Listing, Offer, OfferedServer, OfferedTool, ServerSource};
-pub use event::{Event, Kind, Outcome};
+pub use detail::Detail;
+pub use event::{Event, KeptOut, Kind, Outcome};
+pub use problem::{Cause, Fix, Problem};
 pub use recorder::{Recorder, SessionRecord};
 pub use report::Ledger;
+pub use store::forget_texts;
 pub use tokens::Tokenizer;
 pub use writer::Writer;
 

@@ -7,8 +7,9 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::{Condvar, Mutex};
+use usher_secrets::Redactor;
 
-use crate::{Event, Offer, Writer, trace};
+use crate::{Event, KeptOut, Offer, Writer, trace};
 
 /// The thread looks for work this often. Being woken instead would cost each call a system call.
 const TICK: Duration = Duration::from_secs(1);
@@ -16,6 +17,8 @@ const TICK: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_millis(400);
 /// More than a tick's worth at the relay's top speed.
 const MAX_QUEUED: usize = 200_000;
+/// Of more failures in one tick, the rest keep only their cause and their fix.
+const MAX_QUEUED_TEXTS: usize = 200;
 
 type MakeOffer = Box<dyn FnOnce() -> Option<Offer> + Send>;
 
@@ -46,6 +49,7 @@ pub struct SessionRecord {
 
 struct Shared {
     started: SystemTime,
+    redactor: Redactor,
     queue: Mutex<Queue>,
     has_closed: Condvar,
     writes: AtomicU64,
@@ -58,6 +62,9 @@ struct Queue {
     trace: Option<trace::Output>,
     offer: Option<MakeOffer>,
     events: Vec<Event>,
+    /// How many of them have a detail.
+    details: usize,
+    kept_out: Vec<KeptOut>,
     is_taken_on: bool,
     closing: bool,
     closed: bool,
@@ -68,9 +75,16 @@ impl Recorder {
         Self(Arc::new(Desk { path, work: Mutex::default(), has_closing: Condvar::new() }))
     }
 
-    pub fn open(&self, started: SystemTime, trace: Option<trace::Output>) -> SessionRecord {
+    /// `redactor` has the secrets that must not be stored.
+    pub fn open(
+        &self,
+        started: SystemTime,
+        redactor: Redactor,
+        trace: Option<trace::Output>,
+    ) -> SessionRecord {
         let shared = Shared {
             started,
+            redactor,
             queue: Mutex::new(Queue { trace, ..Queue::default() }),
             has_closed: Condvar::new(),
             writes: AtomicU64::new(0),
@@ -102,8 +116,22 @@ impl SessionRecord {
         let _ = self.shared.on_write.set(Box::new(written));
     }
 
-    pub fn push(&self, event: Event) {
+    /// It is written with the call that it belongs to.
+    pub fn push_kept_out(&self, kept: KeptOut) {
         let mut queue = self.shared.queue.lock();
+        if queue.kept_out.len() < MAX_QUEUED {
+            queue.kept_out.push(kept);
+        }
+    }
+
+    pub fn push(&self, mut event: Event) {
+        let mut queue = self.shared.queue.lock();
+        if let Some(detail) = &mut event.detail {
+            queue.details += 1;
+            if queue.details > MAX_QUEUED_TEXTS {
+                detail.drop_texts();
+            }
+        }
         if queue.events.len() < MAX_QUEUED && !queue.closed {
             queue.events.push(event);
             if !queue.is_taken_on {
@@ -186,18 +214,24 @@ impl Writing {
         let shared = &self.shared;
         let mut queue = shared.queue.lock();
         let (events, offer, closing) = (std::mem::take(&mut queue.events), queue.offer.take(), queue.closing);
+        let kept_out = std::mem::take(&mut queue.kept_out);
+        queue.details = 0;
         self.trace = queue.trace.take().or(self.trace.take());
         let has_news = offer.is_some() || !events.is_empty();
         if has_news {
             let host = if queue.host.is_empty() { "unknown" } else { &queue.host };
-            self.writer.get_or_insert_with(|| Writer::new(path.to_owned(), host, shared.started));
+            self.writer.get_or_insert_with(|| {
+                Writer::new(path.to_owned(), host, shared.started).redacting(shared.redactor.clone())
+            });
         }
         drop(queue);
 
         if let Some(writer) = &mut self.writer {
-            if let Some(offer) = offer.and_then(|make| make()) {
+            let is_needed = |offer: &Offer| !(offer.is_covered && closing && events.is_empty());
+            if let Some(offer) = offer.and_then(|make| make()).filter(is_needed) {
                 writer.offer(offer);
             }
+            kept_out.into_iter().for_each(|kept| writer.record_kept_out(kept));
             for event in events {
                 writer.record(event, self.trace.as_mut());
             }

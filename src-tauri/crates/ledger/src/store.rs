@@ -1,4 +1,8 @@
 //! The SQLite file: its schema, its bounds, and recovery from damage.
+//!
+//! A host keeps its relays for days, so those of several releases write to one file. A relay stops writing to a file
+//! of another version. So the schema grows by *revisions*, which only add tables, and the version is for a change
+//! that older relays must not meet.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -11,6 +15,8 @@ use crate::Error;
 const VERSION: i64 = 1;
 const MAX_EVENTS: i64 = 200_000;
 const MAX_COUNTS: i64 = 10_000;
+/// Of problems, and of calls' arguments.
+const MAX_TEXTS: i64 = 10_000;
 
 /// Times are Unix milliseconds, and days are local. In `daily`, the server `''` is Usher itself.
 const SCHEMA: &str = "
@@ -27,6 +33,32 @@ const SCHEMA: &str = "
     CREATE TABLE servers (name TEXT PRIMARY KEY, tools INTEGER, tokens INTEGER, seen INTEGER) STRICT;
     -- The tokens in a text, by its digest, so that most sessions never need the tokenizer.
     CREATE TABLE counts (digest BLOB UNIQUE, tokens INTEGER) STRICT;";
+
+/// What revision 2 adds. An older relay writes none of these, so any row of `events` or `daily` may lack its row here.
+const REVISION_2: &str = "
+    CREATE TABLE revision (number INTEGER) STRICT;
+    INSERT INTO revision VALUES (2);
+    CREATE TABLE problems (id INTEGER PRIMARY KEY, event INTEGER UNIQUE, problem TEXT) STRICT;
+    CREATE TABLE arguments (id INTEGER PRIMARY KEY, event INTEGER UNIQUE, arguments TEXT) STRICT;
+    CREATE TABLE sessions (id INTEGER PRIMARY KEY, host TEXT, started INTEGER, last_day TEXT, state TEXT) STRICT;
+    CREATE INDEX sessions_by_start ON sessions (started);
+    CREATE TABLE effects (
+        day TEXT, host TEXT, server TEXT,
+        measured INTEGER, -- Sessions that were put together from their relays.
+        asleep INTEGER, -- Those of them that never started the server.
+        relay_bytes INTEGER,
+        kept_out INTEGER, -- Tokens.
+        detours INTEGER, -- Turns besides searches that were needed only because of Usher.
+        uses INTEGER, -- Sessions that called the server behind a route.
+        refused INTEGER,
+        PRIMARY KEY (day, host, server)
+    ) STRICT, WITHOUT ROWID;";
+
+pub(crate) const ADD_TO_EFFECTS: &str = "
+    ON CONFLICT DO UPDATE SET
+        measured = measured + excluded.measured, asleep = asleep + excluded.asleep,
+        relay_bytes = relay_bytes + excluded.relay_bytes, kept_out = kept_out + excluded.kept_out,
+        detours = detours + excluded.detours, uses = uses + excluded.uses, refused = refused + excluded.refused";
 
 /// Adds a row of `daily` to the one that is there.
 pub(crate) const ADD_TO_DAILY: &str = "
@@ -58,6 +90,10 @@ fn has_schema(connection: &Connection, path: &Path) -> Result<bool, Error> {
     }
 }
 
+fn is_revised(connection: &Connection) -> rusqlite::Result<bool> {
+    connection.query_one("SELECT count(*) FROM sqlite_schema WHERE name = 'revision'", [], |row| row.get(0))
+}
+
 /// Creates nothing: a ledger that does not exist yet reads as an empty one.
 pub(crate) fn open_to_read(path: &Path) -> Result<Connection, Error> {
     let failed = |cause| fault(path, cause);
@@ -66,11 +102,16 @@ pub(crate) fn open_to_read(path: &Path) -> Result<Connection, Error> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(path, flags).map_err(failed)?;
         if has_schema(&connection, path)? {
+            if !is_revised(&connection).map_err(failed)? {
+                // Reading changes no file, so empty tables stand in until the next write.
+                let tables = REVISION_2.replace("CREATE TABLE", "CREATE TEMP TABLE");
+                connection.execute_batch(&format!("PRAGMA temp_store = MEMORY; {tables}")).map_err(failed)?;
+            }
             return Ok(connection);
         }
     }
     let empty = Connection::open_in_memory().map_err(failed)?;
-    empty.execute_batch(SCHEMA).map_err(failed)?;
+    empty.execute_batch(&format!("{SCHEMA} {REVISION_2}")).map_err(failed)?;
     Ok(empty)
 }
 
@@ -86,13 +127,18 @@ pub(crate) fn write(
         create_private(path);
         let mut connection = Connection::open(path).map_err(failed)?;
         connection.busy_timeout(patience).map_err(failed)?;
-        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512").map_err(failed)?;
+        connection
+            .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512; PRAGMA secure_delete = ON")
+            .map_err(failed)?;
         let transaction =
             connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
         if !has_schema(&transaction, path)? {
             transaction
                 .execute_batch(&format!("{SCHEMA} PRAGMA user_version = {VERSION}"))
                 .map_err(failed)?;
+        }
+        if !is_revised(&transaction).map_err(failed)? {
+            transaction.execute_batch(REVISION_2).map_err(failed)?;
         }
         change(&transaction).and_then(|()| transaction.commit()).map_err(failed)
     };
@@ -124,9 +170,15 @@ fn create_private(path: &Path) {
 
 /// Drops the oldest single records; their totals stay in `daily`.
 pub(crate) fn trim(transaction: &Transaction) -> rusqlite::Result<()> {
-    for (table, rows) in [("events", MAX_EVENTS), ("counts", MAX_COUNTS)] {
+    for (table, rows) in
+        [("events", MAX_EVENTS), ("counts", MAX_COUNTS), ("problems", MAX_TEXTS), ("arguments", MAX_TEXTS)]
+    {
         let sql = format!("DELETE FROM {table} WHERE rowid <= (SELECT max(rowid) FROM {table}) - ?");
         transaction.execute(&sql, [rows])?;
+    }
+    for table in ["problems", "arguments"] {
+        transaction
+            .execute(&format!("DELETE FROM {table} WHERE event < (SELECT min(id) FROM events)"), [])?;
     }
     Ok(())
 }
@@ -150,9 +202,25 @@ pub(crate) fn roll_up(transaction: &Transaction, now: i64) -> rusqlite::Result<(
         [&folded],
     )?;
     transaction.execute(
-        "DELETE FROM daily WHERE (day < ? AND day NOT LIKE '%-01') OR day < ?",
-        [&folded, &forgotten],
+        &format!(
+            "INSERT INTO effects SELECT date(day, 'start of month') AS month, host, server, sum(measured),
+                sum(asleep), sum(relay_bytes), sum(kept_out), sum(detours), sum(uses), sum(refused)
+            FROM effects WHERE day < ? AND day NOT LIKE '%-01' GROUP BY month, host, server {ADD_TO_EFFECTS}"
+        ),
+        [&folded],
     )?;
+    for table in ["daily", "effects"] {
+        let sql = format!("DELETE FROM {table} WHERE (day < ? AND day NOT LIKE '%-01') OR day < ?");
+        transaction.execute(&sql, [&folded, &forgotten])?;
+    }
     transaction.execute("DELETE FROM servers WHERE seen < 1000 * unixepoch(?)", [&forgotten])?;
     Ok(())
+}
+
+/// Erases every call's arguments, error and stderr. Causes, fixes and totals stay.
+pub fn forget_texts(path: &Path) -> Result<(), Error> {
+    const PATIENCE: Duration = Duration::from_secs(5);
+    let sql = "DELETE FROM arguments;
+        UPDATE problems SET problem = json_set(problem, '$.error', '', '$.stderr', '')";
+    if path.exists() { write(path, PATIENCE, |transaction| transaction.execute_batch(sql)) } else { Ok(()) }
 }

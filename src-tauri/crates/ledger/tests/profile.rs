@@ -12,7 +12,7 @@ fn subject(name: &str) -> Subject {
     let tools = vec![OfferedTool { name: "open".into(), definition: String::new() }];
     Subject {
         // The brackets around the empty definition make it 100.
-        server: OfferedServer { name: name.into(), instructions: text(99), tools },
+        server: OfferedServer { name: name.into(), instructions: text(99), tools, listed: Vec::new() },
         listed: String::new(),
         listing: text(2),
         browse: text(5),

@@ -10,8 +10,8 @@ use usher_ledger::{Kind, Outcome};
 use usher_wire::protocol::Era;
 use usher_wire::{Object, Raw};
 
-use crate::accounts::Note;
 use crate::call_error::{CallError, Cause};
+use crate::note::{Note, is_error};
 use crate::offer::Offer;
 use crate::relay::Relay;
 use crate::{eras, tasks};
@@ -91,8 +91,8 @@ impl Relay {
         way: Way,
         caller: &Arc<dyn Client>,
     ) -> Result<Target, CallError> {
-        let server =
-            self.pool.find(server.trim()).ok_or_else(|| CallError::new(server, tool, Cause::NoServer))?;
+        let unknown = || self.note(Kind::Call, server, tool).untimed().failed(Cause::NoServer);
+        let server = self.pool.find(server.trim()).ok_or_else(unknown)?;
         let entry = server.entry();
         let note = self.note(Kind::Call, entry.name(), tool).untimed();
         match self.find_target(server, &entry, tool, way, caller).await {
@@ -159,17 +159,17 @@ impl Relay {
     ) -> Result<Reply, CallError> {
         let entry = &target.offer.entry;
         let mut note = self.note(Kind::Call, entry.name(), &target.tool().name);
-        note.event.request_bytes = params.get("arguments").map_or(0, |arguments| arguments.as_str().len());
+        note.set_arguments(entry, params.get("arguments"));
         let mut reply = match self.send_checked(target, params, &mut note, caller).await {
             Ok(reply) => reply,
             Err(cause) => return Err(note.failed(cause)),
         };
-        note.event.outcome = Outcome::Error;
+        note.event.outcome = Outcome::Ok;
         note.event.response_bytes = reply.outcome.as_ref().unwrap_or_else(|error| error).as_str().len();
+        if is_error(&reply.outcome) {
+            Box::pin(note.server_erred(&target.awake, &reply)).await;
+        }
         if let Ok(result) = &mut reply.outcome {
-            if !result.has("isError", "true") {
-                note.event.outcome = Outcome::Ok;
-            }
             // The link to a shared server does not show its era.
             let may_be_modern = target.awake.era() == Era::Modern || entry.server.sharing != Sharing::Session;
             if may_be_modern && caller.identity().era() == Era::Legacy {
@@ -178,6 +178,7 @@ impl Relay {
             self.links.remember(entry.name(), result);
             if let Some(budget) = entry.server.result_budget_tokens {
                 self.results.fit_to_budget(result, budget);
+                self.note_kept_out(entry.name(), note.event.response_bytes, result.as_str().len());
             }
         }
         Ok(reply)

@@ -75,6 +75,11 @@ impl DirectTools {
         self.places.contains_key(name)
     }
 
+    /// Whether the tool with this listed name stands among all the others of its server, as a pin does not.
+    pub fn lists_with_its_server(&self, name: &str) -> bool {
+        self.places.get(name).is_some_and(|place| self.at(*place).0.placement.door == Door::Listed)
+    }
+
     pub fn name_of(&self, server: &str, tool: &str) -> String {
         let found = self.shown().find(|(_, offer, own)| offer.entry.name() == server && own.name == tool);
         found.map_or_else(|| format!("{server}_{tool}"), |(name, ..)| name.to_owned())

@@ -12,7 +12,7 @@
 //!
 //! Every tool call, from any of them, goes through `call.rs`, which holds the one policy check. It words
 //! nothing: it gives a [`CallError`], which `wording.rs` puts to an agent, `Display` to a person, and
-//! `accounts.rs` in the ledger.
+//! `problem.rs` to the log.
 
 mod accounts;
 mod answer;
@@ -30,7 +30,9 @@ pub mod http;
 mod memo;
 mod named;
 mod names;
+mod note;
 mod offer;
+mod problem;
 mod prompts;
 mod relay;
 mod resources;

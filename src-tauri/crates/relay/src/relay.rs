@@ -117,7 +117,8 @@ impl Relay {
 
     /// Puts the session in the ledger, and in `trace` if there is one.
     pub fn recording(self, trace: Option<trace::Output>) -> Self {
-        Self { record: Some(self.services.recorder.open(self.opened, trace)), ..self }
+        let redactor = self.pool.supervisor().app.redactor.clone();
+        Self { record: Some(self.services.recorder.open(self.opened, redactor, trace)), ..self }
     }
 
     /// Whether the client's word counts as the user's. That of a token does only if the user said so.

@@ -16,7 +16,7 @@ use self::shelf::Shelf;
 use self::views::Kept;
 use crate::answer;
 
-const CAPABILITY: &str = "usher-results";
+pub(crate) const CAPABILITY: &str = "usher-results";
 /// A smaller budget would be spent on the note that explains it.
 const LEAST_BUDGET: usize = 200;
 const TOKENIZER: Tokenizer = Tokenizer::Cl100kBase;

@@ -20,6 +20,9 @@ pub(crate) struct HostView {
     pub resources_cost_tokens: bool,
     /// Whether a server is left out because the host has it under its own name.
     pub has_named: bool,
+    /// Those of them whose entries the host launches, for the session's accounts.
+    pub in_own_entries: Vec<Arc<Entry>>,
+    pub host_searches: Option<bool>,
 }
 
 impl Relay {
@@ -30,6 +33,7 @@ impl Relay {
             let placements = read.servers.into_iter().map(|(name, placement)| (name, Arc::new(placement)));
             view.placements = placements.collect();
             (view.files, view.resources_cost_tokens) = (read.files, read.resources_cost_tokens);
+            view.host_searches = read.host_searches;
         }
         if let Mode::Named(asked) = &self.mode {
             let entry = self.find_named(asked, &catalog);
@@ -40,7 +44,8 @@ impl Relay {
             (catalog.entries, catalog.sources, catalog.worlds) = (Vec::from_iter(entry), Vec::new(), None);
         } else {
             let all = catalog.entries.len();
-            catalog.entries.retain(|entry| view.of(entry.name()).door != Door::Named);
+            let named = catalog.entries.extract_if(.., |entry| view.of(entry.name()).door == Door::Named);
+            view.in_own_entries = named.filter(|entry| view.of(entry.name()).is_launched).collect();
             view.has_named = catalog.entries.len() < all;
         }
         let view = Arc::new(view);

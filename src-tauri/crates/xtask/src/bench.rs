@@ -11,6 +11,7 @@ mod remote;
 mod scene;
 mod sharing;
 mod table;
+mod usage;
 #[cfg(target_os = "linux")]
 mod window;
 
@@ -32,6 +33,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     #[cfg(target_os = "linux")]
     ("http", http::run),
     ("sharing", sharing::run),
+    ("usage", usage::run),
     ("mcp", || at_both_sizes(mcp::measure)),
     ("cli", || at_both_sizes(cli::measure)),
     #[cfg(target_os = "linux")]
@@ -40,7 +42,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
 
 #[derive(Args)]
 pub struct Bench {
-    /// Only these: calls, named, remote, http, sharing, mcp, cli, window
+    /// Only these: calls, named, remote, http, sharing, usage, mcp, cli, window
     names: Vec<String>,
 }
 

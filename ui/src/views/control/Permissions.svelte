@@ -51,6 +51,17 @@
         </li>
       {/each}
     {/each}
+    <li class="line">
+      <Switch
+        label="Record arguments"
+        isOn={controls.recordArguments}
+        onchange={(isOn: boolean) => attempt(adjust(name, { kind: "recordArguments", isOn }))}
+      />
+      <div class="grow">
+        <p>Record arguments</p>
+        <small>Keep what agents send it in Activity, with credentials taken out.</small>
+      </div>
+    </li>
     {#each own as { server, tool, rule }, position (position)}
       <li class="line">
         <code class="clip">{tool}</code>

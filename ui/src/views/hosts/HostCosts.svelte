@@ -15,10 +15,17 @@
   <Card
     title={cost.name}
     about={cost.defers
-      ? "It can load tools on demand, so this compares its list of names with Usher's tools"
-      : "Tokens in each request: with every tool loaded, and through Usher after one search"}
+      ? "A forecast of each request. It loads tools on demand, so this compares its list of names with Usher's tools"
+      : "A forecast of each request: with every tool loaded, and through Usher after one search"}
   >
-    <Comparison baseline={cost.withoutUsher} resting={cost.resting} discovery={cost.discovery} />
+    <Comparison
+      without={[["for tools", cost.withoutUsher]]}
+      through={[
+        ["for tools", cost.resting],
+        ["for one search's answer", cost.discovery],
+        ["for its turn, estimated", cost.turnCost],
+      ]}
+    />
   </Card>
 {/each}
 {#if unchanged.length}

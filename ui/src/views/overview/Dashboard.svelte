@@ -1,7 +1,6 @@
 <script lang="ts">
   import { useApp } from "../../app.svelte";
   import Bars from "../../charts/Bars.svelte";
-  import Comparison from "../../charts/Comparison.svelte";
   import Card from "../../components/Card.svelte";
   import Empty from "../../components/Empty.svelte";
   import Heading from "../../components/Heading.svelte";
@@ -10,19 +9,21 @@
   import RangePicker from "../../components/RangePicker.svelte";
   import { Query } from "../../hub/query.svelte";
   import { call } from "../../hub/shell";
-  import type { Summary } from "../../hub/types";
-  import { count, list, whole } from "../../lib/format";
+  import type { Usage } from "../../hub/types";
+  import { count, list } from "../../lib/format";
   import HostCosts from "../hosts/HostCosts.svelte";
+  import Benefit from "./Benefit.svelte";
   import Figures from "./Figures.svelte";
   import Method from "./Method.svelte";
   import ModelOffer from "./ModelOffer.svelte";
+  import NextSteps from "./NextSteps.svelte";
   import Savings from "./Savings.svelte";
 
-  const { report }: { report: Query<{ days: number; summary: Summary }> } = $props();
+  const { report }: { report: Query<{ days: number; usage: Usage }> } = $props();
   const app = useApp();
   let showsMethod = $state(false);
 
-  const summary = $derived(report.value?.summary);
+  const summary = $derived(report.value?.usage);
   const costs = $derived(app.costs.value);
   const servers = $derived(app.status.value?.servers ?? []);
   const failing = $derived(servers.filter((server) => server.state === "failing").map(({ name }) => name));
@@ -54,32 +55,27 @@
 {/if}
 
 {#if report.value && summary}
-  {const { sessions, baseline, resting, discovery, deferringSessions } = $derived(summary.total)}
+  {const { sessions, calls } = $derived(summary.total)}
   {#if sessions > 0}
-    {const deferring = $derived(
-      deferringSessions ? `, ${whole(deferringSessions)} in hosts that defer tools` : "",
-    )}
-    <Card
-      title="Context per request"
-      about="The average of {count(sessions, 'session')}{deferring}"
-      actions={method}
-    >
-      <Comparison
-        baseline={Math.round(baseline / sessions)}
-        resting={Math.round(resting / sessions)}
-        discovery={Math.round(discovery / sessions)}
-      />
-    </Card>
-    <Figures {summary} />
-    <Savings {summary} days={report.value.days} />
+    {const lead = $derived(summary.benefit ?? "tokens")}
+    <Benefit usage={summary} benefit={lead} actions={method} />
+    <Figures usage={summary} {lead} />
+    <NextSteps />
+    {#if lead !== "tokens" && summary.total.freed !== 0}<Benefit usage={summary} benefit="tokens" />{/if}
+    {#if summary.hosts.some(({ freed }) => freed !== 0)}<Savings {summary} days={report.value.days} />{/if}
   {:else}
     <Card>
       <Empty
         icon="overview"
-        title="No sessions {report.value.days === 1 ? 'today' : `in the last ${report.value.days} days`}"
+        title="{calls ? count(calls, 'call') : report.value.days === 1 ? 'No use' : 'No sessions'} {report
+          .value.days === 1
+          ? 'today'
+          : `in the last ${report.value.days} days`}"
         text={isUnconnected
           ? "No host launches Usher yet. Connect one, and what it saves will show here."
-          : "Restart a connected host and start a chat. What it saves will show here."}
+          : app.status.value?.sessions.length
+            ? "A host is connected. What it saves will show here once its agent calls a tool."
+            : "Restart a connected host and start a chat. What it saves will show here."}
       >
         {#if isUnconnected}<button class="primary" onclick={() => app.go("Hosts")}>
             Connect a host

@@ -31,8 +31,8 @@
 {#if report}
   <Card title={TITLE} about="Tokens in each request, now and through Usher" {actions} flush>
     <ul class="rows">
-      {#each report.hosts as { id, name, servers, defers, withoutUsher, resting, discovery } (id)}
-        {const through = $derived(resting + discovery)}
+      {#each report.hosts as { id, name, servers, defers, withoutUsher, resting, discovery, turnCost } (id)}
+        {const through = $derived(resting + discovery + turnCost)}
         <li class="line">
           <div class="grow">
             <strong>{name}</strong>
@@ -41,8 +41,12 @@
             </p>
           </div>
           <span class="number">{whole(withoutUsher)} → {whole(through)}</span>
-          <span class={["tag", { good: through < withoutUsher }]}>
-            {through < withoutUsher ? `${percent(1 - through / withoutUsher)} less` : "No saving"}
+          <span class={["tag", { good: through < withoutUsher, warn: through > withoutUsher }]}>
+            {#if through < withoutUsher}
+              {percent(1 - through / withoutUsher)} less
+            {:else}
+              {through > withoutUsher ? `${whole(through - withoutUsher)} more` : "No saving"}
+            {/if}
           </span>
         </li>
       {/each}

@@ -6,24 +6,26 @@
 
 <Dialog title="How this is measured" {onclose}>
   <p>
-    <strong>Without Usher</strong> is what your host would have put in each request: every tool's name, description
-    and schema, and each server's instructions. A host that defers tools by itself, such as Claude Code, Cursor
-    or Codex, is compared with that instead: its list of names, and the definitions of the tools that were used.
+    <strong>Without Usher</strong> is what your host would have put in each request: every tool's definition and
+    each server's instructions, and the parts of results that Usher kept out. A host that defers tools by itself,
+    such as Claude Code, Cursor or Codex, is compared with that instead: its list of names, and the tools that were
+    used.
   </p>
   <p>
-    <strong>With Usher</strong> is Usher's own tools and instructions, plus every search result that it had given
-    the agent by the end of the session.
+    <strong>With Usher</strong> is Usher's own tools, every server that keeps its own, and each search result that
+    the agent had by the end of the session.
   </p>
   <p>
-    <strong>Saved</strong> is the difference, and is negative when Usher costs more. Totals count it once per session,
-    although every request of the session carries it. Usher's own tools belong to no server, so the servers' parts
-    add up to a little more than the total. Direct mode saves nothing.
+    <strong>Extra turns</strong> are the searches and retries that your host would not have made. Usher cannot see
+    a host's requests, so it takes each turn to be one more request of 15,000 tokens in a session of ten or more.
   </p>
   <p>
-    Tokens are counted with <code>cl100k_base</code>, and your model's count may differ. Usher cannot see a
-    host's requests or its prompt cache, so this is context freed, not money saved.
+    Tokens are counted with <code>cl100k_base</code>. They are context freed, not money saved. Charts count a
+    saving once per session, and a session counts on each day on which it is used.
   </p>
   <p>
-    <strong>Memory</strong> is the resident memory of each relay, and of each server with its child processes.
+    <strong>Memory</strong> is what the servers that a session never started held just after their last start,
+    against the session's relays. <strong>Start-up</strong> is the quickest start of the slowest such server. A
+    server that is called starts then, and its first call waits for that.
   </p>
 </Dialog>

@@ -4,10 +4,10 @@
   import Columns from "../../charts/Columns.svelte";
   import { calendar } from "../../charts/scale";
   import Card from "../../components/Card.svelte";
-  import type { Group, ServerUse, Summary } from "../../hub/types";
+  import type { Group, ServerUse, Usage } from "../../hub/types";
   import { count, day, whole } from "../../lib/format";
 
-  const { summary, days }: { summary: Summary; days: number } = $props();
+  const { summary, days }: { summary: Usage; days: number } = $props();
   const app = useApp();
 
   const details = ({ freed, freedPerRequest, sessions, calls }: Group | ServerUse) => [
@@ -33,7 +33,7 @@
 </script>
 
 {#if days > 1}
-  <Card title="Net savings over time" about="Tokens saved each day, after Usher's own">
+  <Card title="Net savings over time" about="Tokens saved each day, after Usher's own tools and turns">
     <Columns label="Net savings by day" {columns} />
   </Card>
 {/if}

@@ -162,7 +162,7 @@ fn print(report: &Report) {
 fn print_hosts(hosts: &[HostProfile]) {
     let mut rows = vec![row(["In each request", "Servers", "Without Usher", "With Usher", ""])];
     for host in hosts {
-        let through = host.resting + host.discovery;
+        let through = host.resting + host.discovery + host.turn_cost;
         let change = if host.routed == 0 { "no saving".into() } else { against(through, host.without_usher) };
         let loading = if host.defers { "it searches tools by itself" } else { "it loads every tool" };
         let (servers, without) = (host.servers.to_string(), number(host.without_usher));
@@ -170,7 +170,7 @@ fn print_hosts(hosts: &[HostProfile]) {
     }
     table(&rows);
     say(
-        "\nWith Usher is in auto mode unless you chose another, with one search where a host loads every tool. Nothing was changed.",
+        "\nWith Usher is in auto mode unless you chose another, with one search and its turn where a host loads every tool. Nothing was changed.",
     );
 }
 

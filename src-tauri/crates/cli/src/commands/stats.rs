@@ -3,11 +3,12 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use clap::Args;
-use usher_catalog::Context;
-use usher_control::usage::{self, Summary};
+use usher_application::App;
+use usher_control::usage::suggestions::{self, Suggestion};
+use usher_control::usage::{self, Benefit, Savings, Sleep, Usage};
 use usher_ledger::report::{Group, ServerUse};
 
-use crate::figures::{number, row, table};
+use crate::figures::{duration, number, row, table};
 use crate::terminal::{self, count, say};
 
 #[derive(Args)]
@@ -21,39 +22,50 @@ pub struct Stats {
 }
 
 impl Stats {
-    pub fn run(self, context: &Context) -> Result<ExitCode> {
-        let summary = usage::summary(&context.home, SystemTime::now(), self.days)?;
+    pub async fn run(self, app: &App) -> Result<ExitCode> {
+        let usage = usage::report(app, SystemTime::now(), self.days)?;
         if self.json {
-            terminal::json(&summary)?;
-        } else if summary.days.is_empty() {
+            terminal::json(&usage)?;
+        } else if usage.summary.days.is_empty() {
             say(format!(
                 "Nothing is recorded since {}. Figures appear once a host uses Usher; `usher profile` estimates them now.",
-                summary.since
+                usage.summary.since
             ));
         } else {
-            print(&summary);
+            print(&usage);
+            // The figures stand even if a host's files cannot be read.
+            next_steps(&suggestions::list(app, SystemTime::now()).await.unwrap_or_default());
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn print(summary: &Summary) {
+fn print(Usage { summary, sleep, benefit }: &Usage) {
     let total = &summary.total;
+    let refused = if total.refused > 0 { format!(", and {} refused", total.refused) } else { String::new() };
     say(format!(
-        "Since {}: {}, {} search{}, {}.\n",
+        "Since {}: {}, {} search{}, {}{refused}.\n",
         summary.since,
         count(total.sessions as usize, "session"),
         total.searches,
         if total.searches == 1 { "" } else { "es" },
         count(total.calls as usize, "call"),
     ));
-    let each = |tokens: i64| number(tokens.checked_div(total.sessions).unwrap_or(0));
+    let mut lines = vec![(Benefit::Tokens, tokens_line(total))];
+    lines.extend(sleep.iter().flat_map(sleep_lines));
+    lines.sort_by_key(|(about, _)| Some(*about) != *benefit);
+    lines.iter().for_each(|(_, line)| say(line));
+    say("");
+    let each = |tokens: i64| number(total.per_request(tokens));
     let result = if total.freed < 0 { "Usher cost more than it saved" } else { "" };
+    let turns = format!("an estimate, for {} in all", count(total.extra_turns as usize, "turn"));
     table(&[
         row(["Context in one request, at the end of an average session", "Tokens", ""]),
-        row(["Without Usher", &each(total.baseline), ""]),
-        row(["Usher's own tools", &each(total.resting), ""]),
-        row(["Usher's search answers", &each(total.discovery), ""]),
+        row(["Without Usher: tools", &each(total.baseline), ""]),
+        row(["Without Usher: the parts of results that it kept out", &each(total.kept_out), ""]),
+        row(["With Usher: its own tools, and servers that keep theirs", &each(total.resting), ""]),
+        row(["With Usher: its search answers", &each(total.discovery), ""]),
+        row(["With Usher: extra turns", &each(total.turn_cost), &turns]),
         row(["Freed", &each(total.freed), result]),
     ]);
     groups("Day", &summary.days);
@@ -67,6 +79,48 @@ fn print(summary: &Summary) {
     );
     if total.deferring_sessions > 0 {
         say("A host that defers tools by itself is compared with that, not with everything loaded.");
+    }
+}
+
+fn tokens_line(total: &Savings) -> String {
+    let tokens = number(total.freed_per_request.abs());
+    match total.freed_per_request {
+        0 => "Tokens:   no change.".into(),
+        ..0 => format!("Tokens:   {tokens} more in each request."),
+        _ => {
+            // Rounded down, so that it never says 100%.
+            let share = 100 * total.freed / (total.baseline + total.kept_out).max(1);
+            format!("Tokens:   {tokens} fewer in each request, {share}% less.")
+        }
+    }
+}
+
+fn sleep_lines(sleep: &Sleep) -> Vec<(Benefit, String)> {
+    let megabytes = |bytes: i64| format!("{:.0} MB", bytes.abs() as f64 / f64::from(1 << 20));
+    let mut memory = format!(
+        "Memory:   {} {} in each session: {} in servers left asleep, against {} in relays.",
+        megabytes(sleep.freed_bytes),
+        if sleep.freed_bytes < 0 { "more" } else { "less" },
+        megabytes(sleep.server_bytes),
+        megabytes(sleep.relay_bytes),
+    );
+    if sleep.unmeasured > 0 {
+        memory += &format!(" That leaves out {} with no start measured.", count(sleep.unmeasured, "server"));
+    }
+    let start_up = sleep.slowest.as_ref().map(|slowest| {
+        let time = duration(slowest.start_ms as f64);
+        (Benefit::StartUp, format!("Start-up: most sessions did not wait {time} for {}.", slowest.name))
+    });
+    [(Benefit::Memory, memory)].into_iter().chain(start_up).collect()
+}
+
+fn next_steps(all: &[Suggestion]) {
+    const SHOWN: usize = 3;
+    for suggestion in all.iter().take(SHOWN) {
+        say(format!("\n{}", super::suggestions::describe(suggestion)));
+    }
+    if all.len() > SHOWN {
+        say(format!("\n`usher suggestions` has {} more.", all.len() - SHOWN));
     }
 }
 
@@ -89,7 +143,7 @@ fn servers(servers: &[ServerUse]) {
     for server in servers {
         let figures = [server.tools, server.tokens, server.savings.freed_per_request, server.savings.calls];
         let errors = server.error_rate.map(|rate| format!("{:.0}%", rate * 100.0));
-        let p95 = server.p95_ms.map(|ms| format!("{ms:.*} ms", usize::from(ms < 10.0)));
+        let p95 = server.p95_ms.map(duration);
         let measured = [errors, p95].map(|cell| cell.unwrap_or_else(|| "-".into()));
         rows.push([server.name.clone()].into_iter().chain(figures.map(number)).chain(measured).collect());
     }

@@ -46,6 +46,12 @@ impl<'a> Steps<'a> {
             }
             Adjustment::Guard { guard, is_on } => self.guard(*guard, *is_on),
             Adjustment::Field { field, change } => self.change_field(field, change),
+            Adjustment::RecordArguments { is_on } => {
+                self.change_field("recordArguments", &FieldChange::Set(is_on.to_string()))
+            }
+            Adjustment::Wait { is_for_start, seconds } => {
+                self.change_field(super::timeout_field(*is_for_start), &FieldChange::Set(seconds.to_string()))
+            }
             Adjustment::Share { sharing } => {
                 self.whole_entry("sharing")?.sharing = *sharing;
                 Ok(())
@@ -92,7 +98,10 @@ impl<'a> Steps<'a> {
         if !self.place.is_everywhere() {
             return Err(Error::SameEverywhere(field.to_owned()));
         }
-        if !self.is_definition && !Override::has_field(field) && field != "locked" {
+        if !self.is_definition
+            && !Override::has_field(field)
+            && !["locked", "recordArguments"].contains(&field)
+        {
             return Err(self.not_yours(&format!("`{field}`")));
         }
         Ok(&mut self.server)

@@ -117,7 +117,7 @@ impl Hub {
     }
 
     fn today(&self) -> Result<Today, usher_ledger::Error> {
-        let total = crate::usage::summary(&self.context().home, SystemTime::now(), 1)?.total;
+        let total = crate::usage::total(&self.context().home, SystemTime::now(), 1)?;
         Ok(Today { sessions: total.sessions, calls: total.calls, freed_per_request: total.freed_per_request })
     }
 }

@@ -1,15 +1,15 @@
 //! The memory that relays and their servers hold. It takes a look at every process, so it is measured
 //! only when somebody asks.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 use ts_rs::TS;
+use usher_downstream::memory::Processes;
 
 use super::Hub;
 
-/// Resident bytes, by process id.
+/// Bytes, by process id.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, TS)]
 pub struct Memory {
     /// Each relay alone.
@@ -26,37 +26,11 @@ impl Hub {
                 (report.session.pid, report.servers.iter().filter_map(|server| server.pid).collect())
             })
             .unzip();
-        let Ok(mut system) = System::new() else { return Memory::default() };
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_memory();
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-        let mut children = HashMap::<u32, Vec<u32>>::new();
-        for (pid, process) in system.processes() {
-            // On Windows an orphan keeps its parent's id, which soon passes to a younger process.
-            let is_older = |parent: &Pid| {
-                system.process(*parent).is_some_and(|parent| parent.start_time() <= process.start_time())
-            };
-            if let Some(parent) = process.parent().filter(is_older) {
-                children.entry(parent.as_u32()).or_default().push(pid.as_u32());
-            }
-        }
-        let own = |pid: u32| system.process(Pid::from_u32(pid)).map_or(0, sysinfo::Process::memory);
-        let mut family = |pid: u32| {
-            let (mut total, mut unvisited) = (0, vec![pid]);
-            while let Some(member) = unvisited.pop() {
-                total += own(member);
-                // Removed, because reused ids can make the parent links a cycle.
-                unvisited.extend(children.remove(&member).unwrap_or_default());
-            }
-            total
-        };
+        let processes = Processes::read();
         Memory {
-            // Each session reports a shared server, and a second count would find its children taken.
-            servers: BTreeSet::from_iter(servers.into_iter().flatten())
-                .into_iter()
-                .map(|pid| (pid, family(pid)))
-                .collect(),
-            relays: relays.into_iter().map(|pid| (pid, own(pid))).collect(),
-            hub: own(std::process::id()),
+            servers: servers.into_iter().flatten().map(|pid| (pid, processes.family_bytes(pid))).collect(),
+            relays: relays.into_iter().map(|pid| (pid, processes.bytes(pid))).collect(),
+            hub: processes.bytes(std::process::id()),
         }
     }
 }

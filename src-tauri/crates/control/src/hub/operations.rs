@@ -41,7 +41,8 @@ use crate::sign_in::{self, SignedIn};
 use crate::skills::{self, NewSource, SkillText, SkillsOverview};
 use crate::teams::{self, TeamOffer, TeamRow};
 use crate::tokens::{self, Reach, Terms, TokenRow};
-use crate::usage::{self, Activity, Filter, Summary};
+use crate::usage::suggestions::{self, Suggestion, Taken};
+use crate::usage::{self, Filter, LogEntry, Usage};
 use crate::worlds::{self, WorldsOverview};
 use crate::{accounts, directory, lifecycle, secrets, switches};
 
@@ -220,8 +221,13 @@ operations! { hub;
         hub.changing(Topic::Hosts, hub.changing(Topic::Secrets, history::undo(&hub.app_in(None), id)))?;
     blocking clearHistory() -> usize = history::clear(&hub.app)?;
 
-    blocking summary(days: u32) -> Summary = usage::summary(&hub.context().home, SystemTime::now(), days)?;
-    blocking activity(filter: Filter) -> Vec<Activity> = usage::activity(&hub.context().home, &filter)?;
+    blocking summary(days: u32) -> Usage = usage::report(&hub.app, SystemTime::now(), days)?;
+    blocking activity(filter: Filter) -> Vec<LogEntry> = usage::log(hub.context(), &filter)?;
+    /// Erases every call's arguments, error and stderr.
+    blocking forgetTexts() -> () = hub.changing(Topic::Ledger, usage::forget_texts(hub.context()))?;
+    async suggestions() -> Vec<Suggestion> = suggestions::list(&hub.app_in(None), SystemTime::now()).await?;
+    async takeSuggestion(id: String) -> Taken = hub.changing(Topic::Hosts, suggestions::take(&hub.app_in(None), &id).await)?;
+    async dismissSuggestion(id: String) -> () = hub.changing(Topic::Hosts, suggestions::dismiss(&hub.app_in(None), &id).await)?;
 
     async export(path: PathBuf, passphrase: String, leaving: bool) -> moving::Exported =
         moving::export(&hub.app, &path, passphrase.into(), leaving).await?;

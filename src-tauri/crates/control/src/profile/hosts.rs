@@ -12,6 +12,7 @@ use usher_downstream::Supervisor;
 use usher_hosts::placement::{Candidate, Way, Wish, forecast};
 use usher_hosts::{Host, HostServers, Machine, Mode, launched_servers};
 use usher_ledger::profile::{Profile, Subject};
+use usher_ledger::report::turn_cost;
 use usher_ledger::{Comparison, Tokenizer};
 use usher_relay::Relay;
 
@@ -32,6 +33,8 @@ pub struct HostProfile {
     pub resting: u64,
     /// One answer of Usher's search.
     pub discovery: u64,
+    /// An estimate of that search's turn, spread over a task's requests.
+    pub turn_cost: u64,
 }
 
 /// A host, and each of its servers with the name that it is measured under.
@@ -138,11 +141,8 @@ impl<'a> Measured<'a> {
         };
         let (subjects, candidates): (Vec<_>, Vec<_>) = servers.iter().filter_map(measured).unzip();
         let forecast = forecast(machine, host, &candidates);
-        let comparison = match forecast.searches {
-            Some(true) => Comparison::ToolNames,
-            Some(false) => Comparison::AllLoaded,
-            None => Comparison::of_host(host.id, subjects.iter().map(|it| it.server.tools.len()).sum()),
-        };
+        let tools = subjects.iter().map(|it| it.server.tools.len()).sum();
+        let comparison = Comparison::of_host(host.id, forecast.searches, tools);
         let (mut without_usher, mut resting, mut routed) = (0, 0, 0);
         for (subject, (decision, left)) in subjects.iter().zip(forecast.decisions) {
             let texts = comparison.resting(&subject.server);
@@ -156,6 +156,9 @@ impl<'a> Measured<'a> {
             routed += usize::from(decision.way == Way::Meta);
         }
         let (profile, defers) = (self.profile, comparison.defers());
+        resting += if routed > 0 { profile.resting } else { 0 };
+        // A host that defers would have made a search of its own.
+        let is_search_extra = routed > 0 && !defers;
         (!subjects.is_empty()).then(|| HostProfile {
             id: host.id.into(),
             name: host.name.into(),
@@ -163,8 +166,9 @@ impl<'a> Measured<'a> {
             routed,
             defers,
             without_usher,
-            resting: resting + if routed > 0 { profile.resting } else { 0 },
-            discovery: if routed > 0 && !defers { profile.one_search - profile.resting } else { 0 },
+            resting,
+            discovery: if is_search_extra { profile.one_search - profile.resting } else { 0 },
+            turn_cost: if is_search_extra { turn_cost(1, resting as i64, 1, 0) as u64 } else { 0 },
         })
     }
 }

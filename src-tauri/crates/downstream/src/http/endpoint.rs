@@ -16,6 +16,7 @@ use reqwest::{Method, Response, StatusCode};
 use rmcp::transport::WWWAuthenticateParams;
 use tokio::time::Instant;
 use url::{Origin, Url};
+use usher_ledger::{Cause, Fix};
 use usher_net::{Redirects, cause, site};
 
 use super::cookies::Cookies;
@@ -277,7 +278,9 @@ impl Endpoint {
                 return Err(Failure::needs_user(
                     "refused the credentials in its `headers` (HTTP 401). Ask the user to replace them, with \
                      `usher secret set` if they are a secret, then try again.",
-                ));
+                )
+                .because(Cause::Secret)
+                .with_fix(Fix::Edit));
             }
             self.remember(challenge.as_deref().unwrap_or_default()).await;
         }
@@ -300,7 +303,7 @@ impl Endpoint {
         Err(Failure::needs_user(format!(
             "needs more permissions ({scopes}). Ask the user to {first}run `{}` in a terminal to grant them, then try again.",
             self.login_command()
-        )))
+        )).because(Cause::SignIn))
     }
 
     async fn remember(&self, challenge: &str) {
@@ -314,8 +317,8 @@ impl Endpoint {
             oauth::Error::SignInNeeded => Failure::needs_user(format!(
                 "needs a sign-in. Ask the user to run `{}` in a terminal, then try again. No restart is needed.",
                 self.login_command()
-            )),
-            other => Failure::needs_user(format!("cannot be signed in to: {other}.")),
+            )).because(Cause::SignIn),
+            other => Failure::needs_user(format!("cannot be signed in to: {other}.")).because(Cause::SignIn),
         }
     }
 

@@ -176,7 +176,7 @@ impl Link {
         }
         // The next link reads the catalog's secrets afresh, so a replaced key needs no restart.
         if self.endpoint.was_key_refused() {
-            self.inbox.close(Failure::outcome_unknown(failure.message));
+            self.inbox.close(Failure { kind: crate::FailureKind::OutcomeUnknown, ..failure });
         }
     }
 

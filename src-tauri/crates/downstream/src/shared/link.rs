@@ -119,7 +119,7 @@ impl HubLink {
                     end.inbox.fail(number, failure.clone());
                     // Whatever else is open may have run, whether or not this one did.
                     if is_final {
-                        end.inbox.close(Failure::outcome_unknown(failure.message));
+                        end.inbox.close(Failure { kind: crate::FailureKind::OutcomeUnknown, ..failure });
                     }
                 }
                 None => end.inbox.deliver(Message::Response { id, outcome }, None).await,

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use usher_application::App;
-use usher_catalog::{Environment, Process};
+use usher_catalog::{Entry, Environment, Launch, Process};
 
 /// The program to run. Where the user's own PATH was needed, the process gets it too, since `npx` goes
 /// on to look for `node`.
@@ -32,6 +32,29 @@ pub(super) async fn program(app: &App, process: &mut Process) -> Result<PathBuf,
     let program = found.or_else(|| find(&path)).ok_or_else(|| not_found(process, &path))?;
     process.env.set("PATH", path);
     Ok(program)
+}
+
+/// Why a start would not find the server's program, completing "Server X …". It reads no secret and starts no
+/// server, but it blocks: for a program that is not on the PATH, until the login shell has given its own.
+pub fn missing_program(app: &App, entry: &Entry) -> Option<String> {
+    const UNREAD: &str = "${secret}";
+    let secrets = entry.secret_names().into_iter().map(|name| (name, UNREAD.to_owned())).collect();
+    let Ok(Launch::Process(mut process)) = entry.launch(&app.context, &secrets) else { return None };
+    let (command, path) = (Path::new(&process.command), process.env.get("PATH").unwrap_or_default());
+    // Only a session knows which folder a relative path starts from.
+    let is_unknowable = (command.is_relative() && command.components().count() > 1)
+        || process.command.contains(UNREAD)
+        || path.contains(UNREAD);
+    if is_unknowable || usher_os::find_program(&process.command, path.as_ref(), &process.cwd).is_some() {
+        return None;
+    }
+    // On a thread of its own, since the caller's may belong to a runtime.
+    let search = move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+        runtime.block_on(program(app, &mut process)).err()
+    };
+    let cause = std::thread::scope(|scope| scope.spawn(search).join()).ok()??;
+    Some(format!("cannot start: {cause}"))
 }
 
 fn not_found(Process { command, cwd, .. }: &Process, path: &OsString) -> String {

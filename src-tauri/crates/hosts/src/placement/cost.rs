@@ -1,5 +1,6 @@
 //! Whether a route pays. Sizes are estimates, in tokens of every request.
 
+use usher_catalog::placement::{BYTES_PER_TOKEN, KEPT_INSTRUCTIONS, REQUEST_TOKENS, REQUESTS_IN_A_TASK};
 use wildmatch::WildMatch;
 
 use super::needs::Needs;
@@ -7,16 +8,14 @@ use super::routing::Loading;
 use super::scene::Scene;
 use super::{Candidate, Decision, Way, Wish};
 
-const BYTES_PER_TOKEN: usize = 4;
 /// One line in a host's list of deferred tools.
 const NAME: usize = 11;
-/// Claude Code keeps this many bytes of a server's instructions.
-const KEPT_INSTRUCTIONS: usize = 4096;
 /// A server's own `route` and `route_read`, and its name in the search's description.
 const OWN_ROUTES: usize = 150;
 const ON_SHARED_ROUTE: usize = 8;
-/// A search is one more request, of some 15,000 tokens, in a task of about ten. The meta-tools take 500 more.
-const WORTH_A_SEARCH: usize = 2000;
+const META_TOOLS_SIZE: usize = 500;
+/// A search is one more request in each task.
+const WORTH_A_SEARCH: usize = REQUEST_TOKENS / REQUESTS_IN_A_TASK + META_TOOLS_SIZE;
 /// A host's own search finds a small server's tools as well, and all its rules then apply as they are.
 const WORTH_LEAVING_ITS_SEARCH: usize = 100;
 const META_TOOLS: usize = 4;
@@ -48,6 +47,16 @@ fn weight(scene: &Scene, candidate: &Candidate, needs: &Needs) -> Option<Weight>
 /// What a host still loads of a server behind its route, besides the meta-tools.
 pub fn left_when_routed(scene: &Scene, candidate: &Candidate, needs: &Needs) -> usize {
     weight(scene, candidate, needs).map_or(0, |it| (it.direct - it.saved).saturating_sub(ON_SHARED_ROUTE))
+}
+
+/// What a route would save on a named server that takes `direct` tokens, if that is worth it. The first server
+/// behind a route must pay for the meta-tools, and for the searches of those that follow it there.
+pub fn saved_by_routing(direct: usize, is_first: bool) -> Option<usize> {
+    let saved = direct.saturating_sub(OWN_ROUTES);
+    match is_first {
+        true => (saved >= WORTH_A_SEARCH).then(|| saved - META_TOOLS_SIZE),
+        false => (saved >= WORTH_LEAVING_ITS_SEARCH).then_some(saved),
+    }
 }
 
 /// `needs` has an item for each candidate.

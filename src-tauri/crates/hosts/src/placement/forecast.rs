@@ -1,6 +1,5 @@
 //! What a host would load once its servers go through Usher.
 
-use super::routing::Loading;
 use super::scene::Scene;
 use super::{Candidate, Decision, cost};
 use crate::files::{Exclusions, Files};
@@ -21,7 +20,15 @@ pub fn forecast(machine: &Machine, host: &'static Host, candidates: &[Candidate]
     let left =
         candidates.iter().zip(&needs).map(|(one, needs)| cost::left_when_routed(&scene, one, needs) as u64);
     Forecast {
-        searches: host.routing.stays_named.is_none().then_some(scene.loading == Loading::Names),
+        searches: scene.searches(),
         decisions: cost::weigh(&scene, candidates, &needs).into_iter().zip(left).collect(),
     }
+}
+
+/// As [`Forecast::searches`].
+pub fn host_searches(machine: &Machine, host: &'static Host) -> Option<bool> {
+    if host.routing.stays_named.is_some() {
+        return None;
+    }
+    Scene::read(&mut Files::new(machine, &Exclusions::default()), host, Some(&machine.folder), &[]).searches()
 }

@@ -148,10 +148,11 @@ impl Reader {
         for (((member, candidate), needs), mut decision) in
             members.iter().zip(&candidates).zip(needs).zip(decisions)
         {
-            let placement = match member.entries.is_empty() {
+            let mut placement = match member.entries.is_empty() {
                 true => self.without_entry(&setting, member, candidate, &mut decision),
                 false => self.with_entry(&setting, candidate, needs, decision.way),
             };
+            placement.is_launched = member.entries.iter().any(|entry| entry.is_on);
             placed.placements.servers.insert(member.server.name().to_owned(), placement);
             placed.decisions.push((member.server.name().to_owned(), decision));
         }
@@ -160,6 +161,7 @@ impl Reader {
             placements.servers.entry(WORLDS.into()).or_insert(Placement::through(Door::SideRoute));
         }
         placements.resources_cost_tokens = host.routing.resources_cost_tokens;
+        placements.host_searches = scene.searches();
         placements.files = [scene.watched.clone(), vec![(self.facts.folder)(&context.home)]].concat();
         placements.files.extend(other.iter().flat_map(Context::catalog_files));
         placements.files.sort();

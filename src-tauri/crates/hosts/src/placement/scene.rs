@@ -66,6 +66,11 @@ impl<'m> Scene<'m> {
         Self { machine, host, rules, loading, hooks, flags: flags.join(" "), texts, unseen, busy, watched }
     }
 
+    /// Whether the host's own tool search is on, where its settings decide that.
+    pub fn searches(&self) -> Option<bool> {
+        self.host.routing.stays_named.is_none().then_some(self.loading == Loading::Names)
+    }
+
     /// What all the rules here come to for the tools of an entry with this name, whether or not it is on.
     pub fn judge(&self, name: &str, entry: &Value) -> Verdict {
         let own =

@@ -4,7 +4,7 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::{Ledger, Range};
-use crate::{Error, Kind, Outcome};
+use crate::{Error, Kind, Outcome, Problem};
 
 const DEFAULT_LIMIT: u32 = 100;
 
@@ -17,6 +17,8 @@ pub struct Filter {
     pub kind: Option<Kind>,
     /// Only errors, failures and refusals.
     pub problems: bool,
+    /// Only records that ended at this time or later.
+    pub since: Option<i64>,
     /// Only records with a lower id: the next page.
     pub before: Option<i64>,
     /// Only records with a higher id: what is new.
@@ -30,6 +32,7 @@ pub struct Activity {
     pub id: i64,
     pub ended: i64,
     pub session: i64,
+    /// The host's id or its client's name; or `token:` and the name of the token that called.
     pub host: String,
     pub kind: Kind,
     pub outcome: Outcome,
@@ -40,6 +43,10 @@ pub struct Activity {
     pub response_bytes: i64,
     /// Of Usher's own text in the answer.
     pub tokens: i64,
+    /// Absent also from the records of the first release, and from all but the latest 10,000 failures.
+    pub problem: Option<Problem>,
+    /// JSON, which may be cut short. Only a server with `recordArguments` has any.
+    pub arguments: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -53,23 +60,32 @@ pub struct SkillUse {
 impl Ledger {
     /// In the order of writing, which across relays is within a second of the order in time.
     pub fn activity(&self, filter: &Filter) -> Result<Vec<Activity>, Error> {
-        let sql = "SELECT id, at, session, host, kind, outcome, nullif(server, ''), nullif(tool, ''),
-                micros / 1000.0, request_bytes, response_bytes, tokens
-            FROM events WHERE id < ?1 AND id > ?2 AND (?3 IS NULL OR host = ?3 COLLATE NOCASE)
-                AND (?4 IS NULL OR server = ?4 COLLATE NOCASE) AND (?5 IS NULL OR kind = ?5)
+        let sql = "SELECT events.id, at, session, host, kind, outcome, nullif(server, ''), nullif(tool, ''),
+                micros / 1000.0, request_bytes, response_bytes, tokens, problem, arguments
+            FROM events LEFT JOIN problems ON problems.event = events.id
+                LEFT JOIN arguments ON arguments.event = events.id
+            WHERE events.id < ?1 AND events.id > ?2 AND at >= ?11 AND (?3 IS NULL OR host = ?3 COLLATE NOCASE)
+                AND (?4 IS NULL OR server COLLATE NOCASE IN (SELECT value FROM json_each(?4)))
+                AND (?5 IS NULL OR kind = ?5)
                 AND (NOT ?6 OR outcome IN (?7, ?8, ?9))
-            ORDER BY id DESC LIMIT ?10";
+            ORDER BY events.id DESC LIMIT ?10";
+        let names = filter.server.as_deref().map(|name| {
+            let name = self.name_now(name);
+            let former = self.renamed.iter().filter(|(_, now)| usher_catalog::same_name(now, name));
+            serde_json::Value::from_iter(former.map(|(former, _)| former.as_str()).chain([name])).to_string()
+        });
         let params = params![
             filter.before.unwrap_or(i64::MAX),
             filter.after.unwrap_or(0),
             filter.host,
-            filter.server,
+            names,
             filter.kind,
             filter.problems,
             Outcome::Error,
             Outcome::Failed,
             Outcome::Refused,
             filter.limit.unwrap_or(DEFAULT_LIMIT),
+            filter.since.unwrap_or(i64::MIN),
         ];
         self.rows(sql, params, |row| {
             Ok(Activity {
@@ -79,12 +95,14 @@ impl Ledger {
                 host: row.get(3)?,
                 kind: row.get(4)?,
                 outcome: row.get(5)?,
-                server: row.get(6)?,
+                server: row.get_ref(6)?.as_str_or_null()?.map(|name| self.name_now(name).to_owned()),
                 tool: row.get(7)?,
                 duration_ms: row.get(8)?,
                 request_bytes: row.get(9)?,
                 response_bytes: row.get(10)?,
                 tokens: row.get(11)?,
+                problem: row.get_ref(12)?.as_str_or_null()?.and_then(|text| serde_json::from_str(text).ok()),
+                arguments: row.get(13)?,
             })
         })
     }

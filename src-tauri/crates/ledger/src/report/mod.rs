@@ -3,13 +3,14 @@
 mod activity;
 mod savings;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use rusqlite::{Connection, Params, Row};
 
 pub use activity::{Activity, Filter, SkillUse};
-pub use savings::{Group, Savings, ServerUse, Summary};
+pub use savings::{Group, HostUse, Savings, ServerUse, Summary, turn_cost};
 
 use crate::event::unix_millis;
 use crate::{Error, store};
@@ -31,12 +32,27 @@ impl Range {
 pub struct Ledger {
     connection: Connection,
     path: PathBuf,
+    /// Each renamed server's name, by its former names in lower case.
+    renamed: HashMap<String, String>,
 }
 
 impl Ledger {
     /// A missing file reads as an empty ledger, and is not created. Open it anew for each report.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        Ok(Self { connection: store::open_to_read(path)?, path: path.to_owned() })
+        Ok(Self { connection: store::open_to_read(path)?, path: path.to_owned(), renamed: HashMap::new() })
+    }
+
+    /// Reports what was recorded under a former name, given in lower case, under the server's name of today.
+    pub fn following(self, renamed: HashMap<String, String>) -> Self {
+        Self { renamed, ..self }
+    }
+
+    fn name_now<'a>(&'a self, name: &'a str) -> &'a str {
+        if self.renamed.is_empty() {
+            name
+        } else {
+            self.renamed.get(&name.to_lowercase()).map_or(name, String::as_str)
+        }
     }
 
     /// Each host and server such that, in the last two weeks, the host called the server on three days or more,
@@ -46,7 +62,9 @@ impl Ledger {
             SELECT host, server FROM daily AS called WHERE day >= ?1 AND calls > 0 GROUP BY host, server
             HAVING count(*) >= 3
                 AND count(*) * 2 >= (SELECT count(DISTINCT day) FROM daily WHERE day >= ?1 AND host = called.host)";
-        self.rows(sql, [self.first_day(Range { now, days: 14 })?], |row| Ok((row.get(0)?, row.get(1)?)))
+        self.rows(sql, [self.first_day(Range { now, days: 14 })?], |row| {
+            Ok((row.get(0)?, self.name_now(row.get_ref(1)?.as_str()?).to_owned()))
+        })
     }
 
     fn rows<T>(

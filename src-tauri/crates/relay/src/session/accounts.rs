@@ -25,7 +25,8 @@ impl Session {
             && self.served.lock().contains_key(&List::Tools)
         {
             let session = Arc::downgrade(self);
-            record.offer(move || session.upgrade()?.relay.ledger_offer());
+            let searches = self.whereabouts.clues.host_searches;
+            record.offer(move || session.upgrade()?.relay.ledger_offer(searches));
         }
     }
 

@@ -31,7 +31,7 @@ impl Session {
         caller: &Arc<dyn Client>,
     ) -> Outcome {
         match method {
-            "tools/call" => self.relay.call_tool(params, caller).await,
+            "tools/call" => self.relay.call_and_note(params, caller).await,
             // Boxed, so that the task of each tool call need not have room for all the rest.
             _ => Box::pin(self.dispatch_other(id, method, params, caller)).await,
         }

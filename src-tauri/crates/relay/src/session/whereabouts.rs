@@ -23,12 +23,14 @@ const ROOTS_PATIENCE: Duration = Duration::from_secs(2);
 pub struct Clues {
     /// Gives the id of the host that has this name in its `clientInfo`.
     pub host_of_client: Option<fn(&str) -> Option<&'static str>>,
+    /// Reads whether the host's own tool search is on, for a relay that has not read its settings.
+    pub host_searches: Option<fn(&usher_catalog::Context) -> Option<bool>>,
     /// The project is among the host's roots.
     pub follows_roots: bool,
 }
 
 pub(super) struct Whereabouts {
-    clues: Clues,
+    pub clues: Clues,
     is_asking: watch::Sender<bool>,
     /// Whether a modern host is still to be asked for its roots.
     is_unasked: AtomicBool,

@@ -1,7 +1,7 @@
 //! A home in which every feature is in use.
 
 mod content;
-mod usage;
+pub mod usage;
 
 use std::fs::File;
 
@@ -45,7 +45,8 @@ impl Scene {
         sandbox.usher(&["team", "join", &format!("{site}/team.json"), "--yes"]).ok();
         (0..200 * scale).for_each(|number| drop(scene.write_skill(number, "A guide.")));
         content::write_universe(sandbox, 10 * scale);
-        usage::fill(&sandbox.usher_home().join("ledger.db"), 100 * scale as u32)?;
+        let size = usage::Size { sessions: 100 * scale as u32, servers: 40, calls_per_session: 1000 };
+        usage::fill(&sandbox.usher_home().join("ledger.db"), &size)?;
         scene.store_secrets();
         sandbox.usher(&["index"]).ok();
         Ok(scene)

@@ -157,6 +157,7 @@ fn combined(own: &Server, arriving: &Server) -> Server {
     if both.url.is_none() {
         both.sandbox = both.sandbox.or(arriving.sandbox.clone());
     }
+    both.record_arguments |= arriving.record_arguments;
     if arriving.is_only_rules() {
         return both;
     }
