@@ -47,7 +47,13 @@ fn read_placements(path: PathBuf) -> Placements {
         };
         servers.insert(name.to_owned(), placement);
     }
-    Placements { host_searches: None, servers, files: vec![path], resources_cost_tokens: true }
+    Placements {
+        host_searches: None,
+        result_limit: None,
+        servers,
+        files: vec![path],
+        resources_cost_tokens: true,
+    }
 }
 
 impl Scene {

@@ -294,3 +294,34 @@ fn a_relay_that_is_launched_by_hand_has_every_server_and_the_hosts_denials() {
     assert_eq!(relay.text("gh", "look", json!({})), "called look");
     assert_has!(relay.refusal("gh", "act2", json!({})), "Claude Code's settings");
 }
+
+#[test]
+fn a_result_that_the_host_would_cut_is_kept_and_passes_to_another_servers_route() {
+    let sandbox = Sandbox::with(SERVERS.map(|name| usher_tests::mock(name, &[])));
+    sandbox.usher(&["index"]).ok();
+    let own = |name| ["--server", name, "--mode", "meta"];
+    let mut shared = entry("gemini-cli", &["--mode", "auto"]);
+    shared["trust"] = true.into();
+    let entries = json!({"gh": entry("gemini-cli", &own("gh")), "db": entry("gemini-cli", &own("db")), "usher": shared});
+    write(&sandbox, "home/.gemini/settings.json", json!({"mcpServers": entries}));
+    let [mut gh, mut db] = SERVERS
+        .map(|name| sandbox.serve_as(Era::Legacy, &[&["--host", "gemini-cli"][..], &own(name)].concat()));
+    let route = |host: &mut Host, tool: &str, arguments| {
+        text_of(&host.call("route", json!({"tool": tool, "arguments": arguments})))
+    };
+
+    assert_eq!(route(&mut gh, "lines", json!({"n": 4000})).lines().count(), 4000);
+    let preview = route(&mut gh, "lines", json!({"n": 5000}));
+    assert!(preview.len() < 4000 && preview.starts_with("line 0\n"), "{preview}");
+    let handle = preview.split_once("handle \"").unwrap().1.split('"').next().unwrap();
+    assert_has!(
+        route(&mut gh, "usher-results/grep", json!({"handle": handle, "pattern": "4999"})),
+        "line 4999"
+    );
+    assert_eq!(
+        route(&mut db, "echo", json!({"text": {"$kept": handle, "select": ".[-10:]"}})),
+        "line 4999\n"
+    );
+    gh.close();
+    assert_eq!(sandbox.usher_home().join("cache/results").read_dir().unwrap().count(), 0);
+}

@@ -1,6 +1,8 @@
 //! Search by meaning, result budgets, the ledger and profiles, through the real binary.
 
 mod budget;
+mod habits;
+mod kept;
 mod ledger;
 mod log;
 mod model;

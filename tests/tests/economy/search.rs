@@ -107,3 +107,58 @@ fn a_damaged_model_is_reported_and_search_goes_on() {
     assert_eq!(best(&mut sandbox.serve(), "delete a file"), "files/delete_file");
     assert_has!(sandbox.usher(&["index"]).failed(), "vocab.txt", "usher model fetch");
 }
+
+#[test]
+fn several_needs_or_names_are_answered_at_once_and_a_wrong_one_spoils_no_other() {
+    let sandbox = sandbox();
+    let mut host = sandbox.serve();
+    let needs = json!(["remove a file", "bake sourdough", "go to a URL"]);
+    let answer = host.discover(json!({"query": needs}));
+    assert_has!(
+        answer,
+        "file:\nfiles/delete_file() [route]",
+        "sourdough:\nNo tool fits",
+        "URL:\nbrowser/navigate("
+    );
+    assert_eq!(host.discover(json!({"query": needs.to_string()})), answer);
+    let named = host.discover(json!({"tool": ["shop/x7", "files/raed_file", "navigate"]}));
+    assert_has!(named, "shop/x7(", "Did you mean read_file", "browser/navigate(");
+}
+
+#[test]
+fn twin_accounts_are_shown_once_with_what_tells_them_apart_and_no_token() {
+    let sandbox = Sandbox::new();
+    let token = format!("ghp_{}", "aB3dE6gH9jK2".repeat(3));
+    let account = |name, site, token: &str| {
+        let mut account = server(&sandbox, "forge", &[("create_issue", "Open an issue.")]);
+        account["name"] = json!(name);
+        account["env"] = json!({"FORGE_URL": site, "FORGE_TOKEN": token, "FORGE_MODE": "api"});
+        account
+    };
+    sandbox.set_servers([
+        account("one", "https://forge.example", &token),
+        account("two", "https://corp.example", "hunter2"),
+    ]);
+    assert_eq!(
+        sandbox.usher(&["search", "file a ticket"]).ok(),
+        "one/create_issue() [route] Open an issue.\n\
+         The same tool is in: one (FORGE_URL=https://forge.example), two (FORGE_URL=https://corp.example)\n"
+    );
+}
+
+#[test]
+fn a_huge_server_is_browsed_a_page_at_a_time() {
+    let sandbox = Sandbox::new();
+    let names: Vec<_> = (0..10_000).map(|number| format!("act_{number}")).collect();
+    sandbox.set_servers([server(
+        &sandbox,
+        "huge",
+        &Vec::from_iter(names.iter().map(|name| (name.as_str(), "Acts."))),
+    )]);
+    let mut host = sandbox.serve();
+    let first = host.discover(json!({"capability": "huge"}));
+    assert!(first.len() < 5000 && first.contains("Page 1 of 84"), "{first}");
+    assert!(
+        host.discover(json!({"capability": "huge", "query": "page 84"})).ends_with("huge/act_9999: Acts")
+    );
+}

@@ -12,7 +12,7 @@ fn an_indexed_server_sleeps_until_it_is_called() {
     let mut host = sandbox.serve();
     host.tools();
     host.capabilities_text();
-    assert_has!(host.discover(json!({"query": "draw an image"})), "unused/picture");
+    assert_has!(host.discover(json!({"query": "draw an image"})), "used/picture", "unused (");
     assert!(descendants(host.pid()).is_empty());
     host.text("used", "echo", json!({}));
     assert_eq!([sandbox.events("used", "start").len(), sandbox.events("unused", "start").len()], [2, 1]);

@@ -33,6 +33,8 @@ pub struct Placements {
     pub resources_cost_tokens: bool,
     /// Whether the host's own tool search is on, where its settings decide that.
     pub host_searches: Option<bool>,
+    /// The characters past which the host cuts a result, or puts it in a file.
+    pub result_limit: Option<usize>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

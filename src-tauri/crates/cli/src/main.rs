@@ -53,6 +53,9 @@ struct View {
 }
 
 fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == usher_filter::WORKER_ARGUMENT) {
+        usher_filter::work();
+    }
     usher_os::prepare_process();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,

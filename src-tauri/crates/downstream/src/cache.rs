@@ -18,7 +18,7 @@ use usher_wire::{Object, Raw};
 use crate::{Manifest, Outline, Tool};
 
 /// Raise this when the layout, the summary or what counts as a flaw changes.
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 /// For this long after a server failed to be indexed, new sessions do not start it unasked.
 const FAILURE_MEMORY: Duration = Duration::from_secs(10 * 60);
 

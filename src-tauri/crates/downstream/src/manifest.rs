@@ -207,6 +207,7 @@ impl Tool {
             description: &self.description,
             input_schema: self.input_schema(),
             read_only: self.read_only,
+            ..Default::default()
         }
     }
 }

@@ -18,6 +18,8 @@ use crate::{Awake, BuiltIn, Client, Failure, FailureKind, Manifest, Outline, Sup
 
 /// A back-off shorter than this is waited out; a longer one is reported.
 const SHORT_WAIT: Duration = Duration::from_secs(1);
+/// How long a server that was started ahead waits for its first call.
+const AHEAD: Duration = Duration::from_secs(90);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Status {
@@ -213,6 +215,21 @@ impl Server {
             run.stop.cancel();
         }
         Ok(live.manifest())
+    }
+
+    /// Starts the server for a call that is likely to come, and stops it again if none does.
+    pub fn start_ahead(self: &Arc<Self>, client: &Arc<dyn Client>) {
+        if self.status() != Status::Asleep {
+            return;
+        }
+        let Ok(run) = self.current_run(client, false) else { return };
+        let (server, patience) = (Arc::downgrade(self), self.entry().server.idle_timeout().min(AHEAD));
+        tokio::spawn(async move {
+            tokio::time::sleep(patience).await;
+            if server.upgrade().is_some_and(|server| !server.state.lock().is_used) {
+                run.stop.cancel();
+            }
+        });
     }
 
     /// The run to use, which is started here if there is none.

@@ -40,6 +40,11 @@ impl Supervisor {
         })
     }
 
+    /// Does short work on a thread that may block. [`Self::shut_down`] waits for it.
+    pub fn before_exit(&self, work: impl FnOnce() + Send + 'static) {
+        self.tasks.spawn_blocking(work);
+    }
+
     /// Stops every server, and waits until their processes are gone.
     pub async fn shut_down(&self) {
         self.stopping.cancel();

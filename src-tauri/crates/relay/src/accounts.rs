@@ -94,14 +94,14 @@ impl Relay {
     /// Each indexed server, as a host would load it and as Usher would show it.
     pub fn profile_subjects(&self) -> Vec<Subject> {
         let subject = |offer: &Offer| {
-            let tools = || offer.tools().map(|tool| tool.searchable(offer.entry.name(), ""));
+            let tools = || offer.tools().map(|tool| offer.shown(tool));
             Subject {
                 server: as_loaded(&offer.entry, &offer.manifest, &offer.placement),
                 listed: compact(&Raw::array(
                     &offer.tools().map(|tool| tool.definition.to_raw()).collect::<Vec<_>>(),
                 )),
                 listing: capabilities::describe(&offer.server),
-                browse: discover::browse(offer),
+                browse: discover::browse(offer, 1),
                 signatures: tools().map(|tool| render::full(&tool)).collect(),
                 lines: tools().map(|tool| render::line(&tool)).collect(),
             }

@@ -14,6 +14,7 @@ use crate::call_error::{CallError, Cause};
 use crate::note::{Note, is_error};
 use crate::offer::Offer;
 use crate::relay::Relay;
+use crate::results::Shaping;
 use crate::{eras, tasks};
 
 /// How a call reached the relay, and so how much of it the host has seen.
@@ -34,6 +35,7 @@ pub(crate) struct Target {
     pub offer: Offer,
     pub awake: Awake,
     pub way: Way,
+    pub shaping: Shaping,
     position: usize,
 }
 
@@ -128,6 +130,7 @@ impl Relay {
             offer: self.offer(server, manifest),
             awake,
             way,
+            shaping: Shaping { budget: entry.server.result_budget_tokens, ..Shaping::default() },
         })
     }
 
@@ -168,6 +171,8 @@ impl Relay {
         note.event.response_bytes = reply.outcome.as_ref().unwrap_or_else(|error| error).as_str().len();
         if is_error(&reply.outcome) {
             Box::pin(note.server_erred(&target.awake, &reply)).await;
+        } else {
+            self.note_habit(entry, &target.tool().name);
         }
         if let Ok(result) = &mut reply.outcome {
             // The link to a shared server does not show its era.
@@ -176,12 +181,19 @@ impl Relay {
                 eras::result_for_legacy(result);
             }
             self.links.remember(entry.name(), result);
-            if let Some(budget) = entry.server.result_budget_tokens {
-                self.results.fit_to_budget(result, budget);
-                self.note_kept_out(entry.name(), note.event.response_bytes, result.as_str().len());
+            if target.shaping.may_change(result) {
+                *result = Box::pin(self.shaped(target, result.clone())).await;
             }
         }
         Ok(reply)
+    }
+
+    async fn shaped(&self, target: &Target, whole: Raw) -> Raw {
+        let (results, shaping, whole_bytes) =
+            (Arc::clone(&self.results), target.shaping.clone(), whole.as_str().len());
+        let shown = usher_downstream::blocking(move || results.shaped(whole, &shaping)).await;
+        self.note_kept_out(target.offer.entry.name(), whole_bytes, shown.as_str().len());
+        shown
     }
 
     async fn send_checked(

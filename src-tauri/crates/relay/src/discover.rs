@@ -1,10 +1,10 @@
-//! `discover_tools`: a ranked search, one server's tools, or one tool in full.
+//! `discover_tools`: searches, one server's tools, or tools by name.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use usher_downstream::{Client, Server};
-use usher_ledger::{Event, Kind, Outcome};
+use usher_ledger::{Event, Kind};
 use usher_search::render;
 use usher_search::text::clip;
 use usher_wire::Raw;
@@ -12,7 +12,7 @@ use usher_wire::Raw;
 use crate::answer::{self, explain, indented};
 use crate::call::find_tool;
 use crate::capabilities::why_not_ready;
-use crate::envelope::{self, Address};
+use crate::envelope::{self, Address, take_texts};
 use crate::greeting::NAMES_LIMIT;
 use crate::offer::Offer;
 use crate::relay::Relay;
@@ -20,6 +20,7 @@ use crate::relay::Relay;
 /// How long a question about one server waits for that server's first start.
 const FIRST_START: Duration = Duration::from_secs(20);
 const LISTED_NAMES: usize = 300;
+const MAX_ASKED: usize = 32;
 
 impl Relay {
     pub(crate) async fn discover_tools(&self, arguments: &Raw, caller: &Arc<dyn Client>) -> Raw {
@@ -39,35 +40,99 @@ impl Relay {
         event: &mut Event,
     ) -> Result<String, String> {
         let mut members = envelope::members(arguments)?;
-        let Address { capability, tool } =
-            Address::take(&mut members, |name| self.pool.find(name).is_some())?;
-        let query = envelope::take_text(&mut members, &["query", "q", "search"])?;
+        let capabilities = take_texts(&mut members, &envelope::CAPABILITY)?;
+        let names =
+            [take_texts(&mut members, &envelope::TOOL)?, take_texts(&mut members, &["tools"])?].concat();
+        let mut queries = take_texts(&mut members, &["query", "queries", "q", "search"])?;
+        if capabilities.len() + names.len() + queries.len() > MAX_ASKED {
+            return Err(format!("Ask for {MAX_ASKED} things at most at once."));
+        }
         self.pool.index_missing(caller, false);
-        let Some(capability) = capability else {
-            self.indexing_settled().await;
-            return Ok(match tool.or(query) {
-                Some(query) => self.search(&query, None, event).await,
-                None => format!(
-                    "Give a query, or one of the capabilities to browse.\n{}",
-                    self.capability_names()
-                ),
-            });
+        let only = if let [only] = capabilities.as_slice() { Some(only) } else { None };
+        let address = |capability: Option<&String>, tool| {
+            Address::of(capability.cloned(), tool, |name| self.pool.find(name).is_some())
         };
-        let server = self.server_named(&capability)?;
-        server.entry().name().clone_into(&mut event.server);
-        let offer = self.indexed(server, caller).await?;
-        match (tool, query) {
-            (Some(tool), _) => self.one_tool(&offer, &tool).inspect(|_| event.tool = tool),
-            (None, Some(query)) => Ok(self.search(&query, Some(&offer), event).await),
-            (None, None) => {
-                Ok(browse(&offer) + &self.how_to_read(&offer) + &self.how_to_call(&offer, offer.tools()))
+        let mut addresses: Vec<_> = names.into_iter().map(|name| address(only, Some(name))).collect();
+        if addresses.is_empty() && queries.is_empty() {
+            addresses.extend(capabilities.iter().map(|name| address(Some(name), None)));
+        }
+        let mut answers = Vec::new();
+        for Address { capability, tool } in addresses {
+            match capability {
+                Some(capability) => answers.push(self.look_up(&capability, tool, caller, event).await),
+                None => queries.extend(tool),
             }
         }
+        if !queries.is_empty() {
+            answers.push(self.search(&queries, only, caller, event).await);
+        }
+        if answers.is_empty() {
+            self.indexing_settled().await;
+            return Ok(format!(
+                "Give a query, or one of the capabilities to browse.\n{}",
+                self.capability_names()
+            ));
+        }
+        // One wrong name does not spoil the others.
+        let is_refused = answers.iter().all(Result::is_err);
+        let texts: Vec<_> = answers.into_iter().map(|answer| answer.unwrap_or_else(|why| why)).collect();
+        if is_refused { Err(texts.join("\n")) } else { Ok(texts.join("\n")) }
+    }
+
+    /// One tool in full or, with no name, all of the server's.
+    async fn look_up(
+        &self,
+        capability: &str,
+        tool: Option<String>,
+        caller: &Arc<dyn Client>,
+        event: &mut Event,
+    ) -> Result<String, String> {
+        let offer = self.indexed(capability, caller, event).await?;
+        let text = match tool {
+            Some(tool) => self.one_tool(&offer, &tool).inspect(|_| event.tool = tool)?,
+            None => self.page_of(&offer, 1),
+        };
+        self.start_ahead(&offer, caller);
+        Ok(text)
+    }
+
+    async fn search(
+        &self,
+        queries: &[String],
+        capability: Option<&String>,
+        caller: &Arc<dyn Client>,
+        event: &mut Event,
+    ) -> Result<String, String> {
+        if let Some(capability) = capability {
+            let offer = self.indexed(capability, caller, event).await?;
+            let page = queries[0].strip_prefix("page ").and_then(|number| number.parse().ok());
+            return Ok(match page.filter(|_| queries.len() == 1) {
+                Some(page) => self.page_of(&offer, page),
+                None => self.meet_needs(queries, Some(&offer), caller, event).await,
+            });
+        }
+        self.indexing_settled().await;
+        // The skills go first, so that another thread reads them while the index is built.
+        let all = queries.join(" ");
+        let (skill, found) =
+            tokio::join!(biased; self.skill_for(&all), self.meet_needs(queries, None, caller, event));
+        Ok(found + &skill + &self.not_searched() + &self.catalog_problems())
+    }
+
+    pub(crate) fn page_of(&self, offer: &Offer, page: usize) -> String {
+        browse(offer, page) + &self.how_to_read(offer) + &self.how_to_call(offer, offer.tools())
     }
 
     /// The server's offer. Being asked for by name is reason enough to try a failed server again.
-    async fn indexed(&self, server: Arc<Server>, caller: &Arc<dyn Client>) -> Result<Offer, String> {
+    async fn indexed(
+        &self,
+        name: &str,
+        caller: &Arc<dyn Client>,
+        event: &mut Event,
+    ) -> Result<Offer, String> {
+        let server = self.server_named(name)?;
         let entry = server.entry();
+        entry.name().clone_into(&mut event.server);
         if entry.obstacle.is_none() && server.manifest().is_none() {
             let (server, caller) = (Arc::clone(&server), Arc::clone(caller));
             // A task of its own, so that the server is stopped afterwards even if nobody waits.
@@ -84,53 +149,14 @@ impl Relay {
         }
     }
 
-    async fn search(&self, query: &str, within: Option<&Offer>, event: &mut Event) -> String {
-        // The skills go first, so that another thread reads them while the index is built.
-        let skill = async { if within.is_some() { String::new() } else { self.skill_for(query).await } };
-        let (skill, searchable) = tokio::join!(biased; skill, self.searchable());
-        let hits = searchable.search(query, within.map(|offer| offer.entry.name()));
-        event.kind = Kind::Search;
-        if hits.is_empty() {
-            event.outcome = Outcome::Empty;
-        }
-        let found = match (hits.first(), within) {
-            (Some((best, _)), _) => {
-                let best = self.pool.find(best.capability).map(|server| notes(&server)).unwrap_or_default();
-                render::hits(&hits) + &self.how_to_call_hits(&hits) + &best
-            }
-            (None, Some(offer)) => {
-                let how = self.how_to_call(offer, offer.tools());
-                format!("No tool fits that. These are all there are:\n{}{how}", browse(offer))
-            }
-            (None, None) => format!(
-                "No tool fits that. Try other words{}, or browse one capability.\n{}",
-                if query.is_ascii() { "" } else { " (most tools are described in English)" },
-                self.capability_names()
-            ),
-        };
-        if within.is_some() {
-            return found;
-        }
-        found + &skill + &self.not_searched() + &self.catalog_problems()
-    }
-
-    fn how_to_call_hits(&self, hits: &[(usher_search::Tool<'_>, f32)]) -> String {
-        let mut lines = String::new();
-        for offer in self.offers(|entry, _| hits.iter().any(|(hit, _)| hit.capability == entry.name())) {
-            let own = hits.iter().filter(|(hit, _)| hit.capability == offer.entry.name());
-            lines += &self.how_to_call(&offer, own.filter_map(|(hit, _)| offer.manifest.tool(hit.name)));
-        }
-        lines
-    }
-
     fn one_tool(&self, offer: &Offer, name: &str) -> Result<String, String> {
         let found = find_tool(&offer.manifest, name).filter(|tool| offer.is_for_agent(tool));
         let tool = found.ok_or_else(|| self.no_such_tool(offer, name))?;
-        let signature = render::full(&tool.searchable(offer.entry.name(), ""));
+        let signature = render::full(&offer.shown(tool));
         Ok(signature + &self.how_to_call(offer, [tool].into_iter()) + &notes(&offer.server))
     }
 
-    fn capability_names(&self) -> String {
+    pub(crate) fn capability_names(&self) -> String {
         if self.pool.servers().is_empty() {
             return self.how_to_add();
         }
@@ -154,7 +180,7 @@ impl Relay {
 }
 
 /// What the user wrote about a server, and whether it is paused: the agent needs both before it calls.
-fn notes(server: &Server) -> String {
+pub(crate) fn notes(server: &Server) -> String {
     let entry = server.entry();
     let written = entry.server.instructions.as_deref().filter(|text| !text.trim().is_empty());
     let written = written.map(|text| format!("\nInstructions for {}:{}", entry.name(), indented(text)));
@@ -163,13 +189,13 @@ fn notes(server: &Server) -> String {
     written.into_iter().chain(obstacle).collect()
 }
 
-pub(crate) fn browse(offer: &Offer) -> String {
+pub(crate) fn browse(offer: &Offer, page: usize) -> String {
     let name = offer.entry.name();
-    let tools: Vec<_> = offer.tools().map(|tool| tool.searchable(name, "")).collect();
+    let tools: Vec<_> = offer.tools().map(|tool| offer.shown(tool)).collect();
     let list = if tools.is_empty() {
         format!("Server \"{name}\" has no tools to offer.")
     } else {
-        render::browse(&tools)
+        render::browse(&tools, page)
     };
     let own = match offer.manifest.instructions_for(&offer.entry).trim() {
         "" => String::new(),

@@ -4,8 +4,9 @@
 
 use usher_wire::{Object, Raw};
 
-const CAPABILITY: [&str; 5] = ["capability", "capability_name", "capabilityName", "server", "server_name"];
-const TOOL: [&str; 3] = ["tool", "tool_name", "toolName"];
+pub(crate) const CAPABILITY: [&str; 5] =
+    ["capability", "capability_name", "capabilityName", "server", "server_name"];
+pub(crate) const TOOL: [&str; 3] = ["tool", "tool_name", "toolName"];
 const ARGUMENTS: [&str; 7] =
     ["args", "params", "parameters", "input", "tool_input", "tool_args", "tool_arguments"];
 
@@ -41,6 +42,25 @@ pub(crate) fn take_text(members: &mut Object, spellings: &[&str]) -> Result<Opti
     Ok(None)
 }
 
+/// The same for one text or a list of them, which some models write into a string.
+pub(crate) fn take_texts(members: &mut Object, spellings: &[&str]) -> Result<Vec<String>, String> {
+    for key in spellings {
+        let Some(value) = members.remove(key).filter(|value| !value.is_null()) else { continue };
+        let texts = match value.text() {
+            Some(text) => serde_json::from_str(&text).unwrap_or_else(|_| vec![text.into_owned()]),
+            None => value
+                .decode::<Vec<String>>()
+                .map_err(|_| format!("`{key}` must be a string, or a list of them."))?,
+        };
+        let texts: Vec<_> =
+            texts.iter().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect();
+        if !texts.is_empty() {
+            return Ok(texts);
+        }
+    }
+    Ok(Vec::new())
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Address {
     pub capability: Option<String>,
@@ -48,9 +68,16 @@ pub(crate) struct Address {
 }
 
 impl Address {
-    /// Both names may themselves hold a slash, so `capability/tool` is split only after a known name.
     pub fn take(members: &mut Object, is_capability: impl Fn(&str) -> bool) -> Result<Self, String> {
-        let (capability, tool) = (take_text(members, &CAPABILITY)?, take_text(members, &TOOL)?);
+        Ok(Self::of(take_text(members, &CAPABILITY)?, take_text(members, &TOOL)?, is_capability))
+    }
+
+    /// Both names may themselves hold a slash, so `capability/tool` is split only after a known name.
+    pub fn of(
+        capability: Option<String>,
+        tool: Option<String>,
+        is_capability: impl Fn(&str) -> bool,
+    ) -> Self {
         let split = |joined: &str| {
             let mut cuts = joined.match_indices('/').map(|(at, _)| (&joined[..at], &joined[at + 1..]));
             cuts.find(|(capability, _)| is_capability(capability)).map(|(a, b)| (a.to_owned(), b.to_owned()))
@@ -64,10 +91,10 @@ impl Address {
                 .filter(|(_, last)| tool.as_ref().is_none_or(|tool| tool == last || tool == joined)),
             (None, tool) => tool.as_deref().and_then(split),
         };
-        Ok(match joined {
+        match joined {
             Some((capability, tool)) => Self { capability: Some(capability), tool: Some(tool) },
             None => Self { capability, tool },
-        })
+        }
     }
 }
 
@@ -94,6 +121,24 @@ impl Envelope {
     fn read_once(given: &Raw, is_capability: &impl Fn(&str) -> bool) -> Result<Self, String> {
         let mut rest = members(given)?;
         Ok(Self { address: Address::take(&mut rest, is_capability)?, rest })
+    }
+
+    /// Takes `select` and `keep`. With the tool's own arguments beside them, a name that it has is its own.
+    pub fn take_shaping(
+        &mut self,
+        is_parameter: &dyn Fn(&str) -> bool,
+    ) -> Result<(Option<String>, bool), String> {
+        let is_ours = |key: &str| {
+            self.rest.get(key).is_some() && (self.rest.get("arguments").is_some() || !is_parameter(key))
+        };
+        let (has_select, has_keep) = (is_ours("select"), is_ours("keep"));
+        let select = if has_select { take_text(&mut self.rest, &["select"])? } else { None };
+        let keep = match has_keep.then(|| self.rest.remove("keep")).flatten().as_ref().map(Raw::as_str) {
+            None | Some("false" | "null" | r#""false""#) => false,
+            Some("true" | r#""true""#) => true,
+            Some(_) => return Err("`keep` must be true or false.".to_owned()),
+        };
+        Ok((select, keep))
     }
 
     /// The tool's arguments, byte for byte. `is_parameter` says which names the tool itself takes, since

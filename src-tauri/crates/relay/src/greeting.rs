@@ -25,6 +25,9 @@ pub(crate) const OWN_TOOLS: [&str; 7] = [
     "get_skill_file",
 ];
 
+pub(crate) const SHAPING: &str = "select: jq on its result. keep: get a handle to pass on, not the data";
+/// What the description of `discover_tools` may take, with the ready tools but without their heading.
+const READY_ROOM: usize = 1980;
 /// Names and summaries together may take about as much as forty names do.
 const ROOM: usize = 420;
 /// A summary cut shorter than this says too little to be worth its cost.
@@ -54,38 +57,44 @@ impl Relay {
             return Vec::new();
         }
         let text = json!({"type": "string"});
-        let route = json!({
-            "type": "object",
-            "properties": {"capability": text, "tool": text, "arguments": {"type": "object"}},
-            "required": ["capability", "tool"],
-        });
+        let texts = json!({"type": "array", "items": text});
+        let route = route_input(&["capability", "tool"]);
         let discover =
-            json!({"type": "object", "properties": {"query": text, "capability": text, "tool": text}});
+            json!({"type": "object", "properties": {"query": texts, "capability": text, "tool": texts}});
         let roster =
             if self.pool.servers().is_empty() { "no capability yet".to_owned() } else { self.roster(ROOM) };
-        let mut tools = vec![
-            definition(
-                "list_capabilities",
-                "Describe each capability",
-                json!({"type": "object", "properties": {}}),
-                true,
-            ),
-            definition(
-                "discover_tools",
-                &format!("Find tools by what you want to do (query), or browse one capability of: {roster}"),
-                discover,
-                true,
-            ),
-        ];
+        let about =
+            format!("Find all a task's tools: a query per step, like \"git list branches\". In: {roster}");
+        let room = READY_ROOM.saturating_sub(about.len());
+        let ready = self.ready_tools.get(self.pool.generation(), |_| self.choose_ready_tools(room));
+        // A search seldom needs this one, so a host may defer it.
+        let list = json!({
+            "name": "list_capabilities",
+            "description": "Describe capabilities",
+            "inputSchema": {"type": "object", "properties": {}},
+            "annotations": {"readOnlyHint": true},
+        });
+        let mut tools =
+            vec![list.into(), definition("discover_tools", &(about + &ready.discover), discover, true)];
         let servers = self.pool.servers();
         let is_routed_here =
             |server: &&Arc<Server>| self.placement(server.entry().name()).door == Door::SharedRoute;
         if servers.is_empty() || servers.iter().any(|server| is_routed_here(&server)) {
             self.has_shown_route.store(true, Ordering::Relaxed);
-            tools.push(definition("route", "Call a tool that discover_tools gave", route.clone(), false));
+            tools.push(definition(
+                "route",
+                &format!("Call a found tool. {SHAPING}{}", ready.route),
+                route.clone(),
+                false,
+            ));
         }
         if servers.iter().filter(is_routed_here).any(has_read_only_tool) {
-            tools.push(definition("route_read", "Like route, for read-only tools", route, true));
+            tools.push(definition(
+                "route_read",
+                &format!("Like route, for [read-only] tools{}", ready.route_read),
+                route,
+                true,
+            ));
         }
         tools
     }
@@ -191,10 +200,17 @@ pub(crate) fn has_read_only_tool(server: &Arc<Server>) -> bool {
             || server.manifest().is_some_and(|manifest| manifest.tools.iter().any(is_shown)))
 }
 
+/// The schema of a route that needs these names.
+fn route_input(address: &[&str]) -> Value {
+    let names = address.iter().map(|name| (*name, "string"));
+    let parameters = names.chain([("arguments", "object"), ("select", "string"), ("keep", "boolean")]);
+    let properties: Value = parameters.map(|(name, kind)| (name, json!({"type": kind}))).collect();
+    json!({"type": "object", "properties": properties, "required": address})
+}
+
 /// The routes to a single server, so that a host's approval of one covers no other server.
 pub(crate) fn server_routes(server: &str, route: &str, read: Option<&str>) -> Vec<Raw> {
-    let properties = json!({"tool": {"type": "string"}, "arguments": {"type": "object"}});
-    let input = json!({"type": "object", "properties": properties, "required": ["tool"]});
+    let input = route_input(&["tool"]);
     let mut routes = vec![definition(route, &format!("Call a tool of {server}"), input.clone(), false)];
     if let Some(read) = read {
         routes.push(definition(read, &format!("Call a read-only tool of {server}"), input, true));

@@ -32,6 +32,12 @@ impl Offer {
         self.shows(tool) && !tool.is_for_page_only()
     }
 
+    /// The tool as an answer shows it.
+    pub fn shown<'a>(&'a self, tool: &'a Tool) -> usher_search::Tool<'a> {
+        let is_routed = self.placement.door != Door::Listed && !self.placement.lists(&tool.name);
+        usher_search::Tool { is_routed, ..tool.searchable(self.entry.name(), "") }
+    }
+
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
         self.manifest.tools.iter().filter(|tool| self.is_for_agent(tool))
     }

@@ -18,8 +18,10 @@ use usher_wire::{Object, Outcome, Raw, code, error};
 
 use crate::answer::explain;
 use crate::direct::DirectTools;
+use crate::habits::SessionHabits;
 use crate::memo::Memo;
 use crate::prompts::Prompts;
+use crate::ready::ReadyTools;
 use crate::resources::{Links, Resources};
 use crate::results::Results;
 use crate::route::Route;
@@ -69,6 +71,8 @@ pub struct Relay {
     /// What the user has allowed for this session.
     pub(crate) approvals: Mutex<BTreeSet<Approval>>,
     pub(crate) results: Arc<Results>,
+    pub(crate) habits: SessionHabits,
+    pub(crate) ready_tools: Memo<ReadyTools>,
     pub(crate) skills: Arc<Library>,
     pub(crate) record: Option<SessionRecord>,
 }
@@ -88,7 +92,7 @@ impl Relay {
     /// Reads the catalog and the cached outlines. Starts nothing. The supervisor's context is where the
     /// session begins.
     pub fn open(services: Arc<Services>, supervisor: Arc<Supervisor>, options: Options) -> Self {
-        let results = Arc::new(Results::new(options.mode == Mode::Meta));
+        let results = Arc::new(Results::default());
         let worlds = Arc::new(worlds::Capability);
         let built_ins: Vec<Arc<dyn BuiltIn>> = vec![results.clone(), worlds];
         let relay = Self {
@@ -106,6 +110,8 @@ impl Relay {
             links: Links::default(),
             approvals: Mutex::default(),
             results,
+            habits: SessionHabits::default(),
+            ready_tools: Memo::default(),
             skills: Arc::default(),
             record: None,
         };

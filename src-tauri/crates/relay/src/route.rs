@@ -1,16 +1,19 @@
-//! `route` and `route_read`. A result passes unchanged; a failure gains what the agent needs to go on.
+//! `route` and `route_read`. A result passes unchanged unless the agent asks for less, or the host would
+//! cut it. A failure gains what the agent needs to go on.
 
 use std::sync::Arc;
 
 use usher_catalog::placement::Door;
 use usher_catalog::same_name;
-use usher_downstream::{Client, Reply};
+use usher_downstream::{Client, Reply, blocking};
+use usher_ledger::Kind;
 use usher_wire::{Object, Outcome, Raw, code};
 
 use crate::answer::{self, did_you_mean};
 use crate::call::{Target, Way};
 use crate::envelope::{Address, EXAMPLE, Envelope};
 use crate::relay::Relay;
+use crate::results::{CAPABILITY as RESULTS, Shaping, Via, mentions_kept};
 
 const ONE_SERVER_EXAMPLE: &str = r#"{"tool":"NAME","arguments":{"key":"value"}}"#;
 
@@ -50,8 +53,15 @@ impl Relay {
     ) -> Result<Outcome, String> {
         let example = if server.is_some() { ONE_SERVER_EXAMPLE } else { EXAMPLE };
         let given = params.get("arguments").unwrap_or(&Raw::EMPTY_OBJECT).clone();
-        let envelope = Envelope::read(&given, &|name| self.pool.find(name).is_some())
-            .map_err(|why| format!("{why} Call it like this: {example}"))?;
+        let misused = |why: String| format!("{why} Call it like this: {example}");
+        let mut envelope = Envelope::read(&given, &|name| name == RESULTS || self.pool.find(name).is_some())
+            .map_err(misused)?;
+        if let Address { capability: Some(capability), tool: Some(tool) } = &envelope.address
+            && capability == RESULTS
+            && (server.is_some() || self.pool.find(RESULTS).is_none())
+        {
+            return Box::pin(self.read_kept(tool.clone(), envelope)).await.map(Ok);
+        }
         let (server, tool) = match (server, &envelope.address) {
             (None, Address { capability: Some(capability), tool: Some(tool) }) => (capability.as_str(), tool),
             (None, address) => return Err(self.incomplete(address)),
@@ -67,13 +77,22 @@ impl Relay {
             return Box::pin(self.route_resource(&offer, tool, &arguments, way, caller)).await.map(Ok);
         }
         let target = self.target(server, tool, way, caller).await;
-        let target = target.map_err(|why| self.tell_agent(&why))?;
-        let is_parameter = |name: &str| {
-            target.tool().definition.object("inputSchema").object("properties").get(name).is_some()
-        };
+        let mut target = target.map_err(|why| self.tell_agent(&why))?;
+        let schema = || target.tool().definition.object("inputSchema");
+        let is_parameter = |name: &str| schema().object("properties").get(name).is_some();
+        let (select, keep) = envelope.take_shaping(&is_parameter)?;
         let arguments = envelope.arguments(&is_parameter);
-        let arguments =
-            arguments.map_err(|why| format!("{why} Call it like this: {example}\n{}", signature(&target)))?;
+        let mut arguments = arguments.map_err(|why| format!("{}\n{}", misused(why), signature(&target)))?;
+        if mentions_kept(&arguments) {
+            let (results, schema) = (Arc::clone(&self.results), schema());
+            let typed_bytes = arguments.as_str().len();
+            let filled = blocking(move || results.filled_in(&arguments, &schema)).await;
+            arguments = filled.map_err(|why| format!("The call was not sent. {why}"))?;
+            self.note_kept_out(target.offer.entry.name(), arguments.as_str().len(), typed_bytes);
+        }
+        let route = Some(if door == Door::SharedRoute { Via::SharedRoute } else { Via::ServersRoute });
+        target.shaping =
+            Shaping { select, keep, route, host_limit: self.host_view.read().result_limit, ..target.shaping };
         params.set("arguments", arguments);
         // `route` does not offer tasks, so a host that asks for one gets an ordinary result.
         params.remove("task");
@@ -82,6 +101,21 @@ impl Relay {
             Ok(result) if !result.has("isError", "true") => Ok(result),
             _ => Box::pin(explain_failure(&target, reply)).await,
         })
+    }
+
+    async fn read_kept(&self, mut tool: String, mut envelope: Envelope) -> Result<Raw, String> {
+        let (select, _) = envelope.take_shaping(&|_| false)?;
+        let mut arguments = envelope.arguments(&|_| false)?.object().unwrap_or_default();
+        // The route's own filter is meant for the kept result, not for a page of it.
+        if let Some(filter) = select.filter(|_| tool != "grep" && arguments.get("filter").is_none()) {
+            arguments.set("filter", filter.as_str());
+            "select".clone_into(&mut tool);
+        }
+        let (results, name) = (Arc::clone(&self.results), tool.clone());
+        let read = blocking(move || results.read(&tool, &arguments)).await?;
+        let result = answer::text(&read);
+        self.note(Kind::Call, RESULTS, &name).answered(Ok(read));
+        Ok(result)
     }
 
     fn incomplete(&self, address: &Address) -> String {
@@ -100,10 +134,7 @@ impl Relay {
 }
 
 fn signature(target: &Target) -> String {
-    format!(
-        "It takes:\n{}",
-        usher_search::render::full(&target.tool().searchable(target.offer.entry.name(), ""))
-    )
+    format!("It takes:\n{}", usher_search::render::full(&target.offer.shown(target.tool())))
 }
 
 /// Keeps the server's own words, and adds its stderr from this call and, if it rejected the arguments,

@@ -1,5 +1,6 @@
 //! The index of the tools that a session may see, and the model that adds meaning to it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
@@ -12,6 +13,7 @@ use usher_search::encoder::{self, Encoder};
 use usher_search::{Index, Tool, VectorCache};
 
 use crate::greeting::summary;
+use crate::habits::Uses;
 use crate::offer::Offer;
 use crate::relay::Relay;
 
@@ -52,9 +54,24 @@ impl Model {
     }
 }
 
+struct Indexed {
+    offer: Offer,
+    summary: String,
+    habits: BTreeMap<String, Uses>,
+}
+
+/// A tool that a search found.
+pub(crate) struct Hit<'a> {
+    pub offer: &'a Offer,
+    pub tool: Tool<'a>,
+    pub score: f32,
+    pub is_doubtful: bool,
+    /// The other servers that have the very same tool.
+    pub twins: Vec<&'a Offer>,
+}
+
 pub(crate) struct Searchable {
-    /// Each with its summary.
-    servers: Vec<(Offer, String)>,
+    servers: Vec<Indexed>,
     /// For each indexed tool, its server's position and its own in that server's manifest.
     places: Vec<(usize, usize)>,
     index: Index,
@@ -63,30 +80,42 @@ pub(crate) struct Searchable {
 }
 
 impl Searchable {
-    fn build(offers: Vec<Offer>) -> Self {
-        let servers: Vec<_> =
-            offers.into_iter().map(|offer| (offer.clone(), summary(&offer.server))).collect();
+    fn build(servers: Vec<Indexed>) -> Self {
         let mut places = Vec::new();
-        for (server, (offer, _)) in servers.iter().enumerate() {
+        for (server, Indexed { offer, .. }) in servers.iter().enumerate() {
             let tools = offer.manifest.tools.iter().enumerate();
             places.extend(tools.filter(|(_, tool)| offer.is_for_agent(tool)).map(|(tool, _)| (server, tool)));
         }
         Self { index: Index::build(&tools_of(&servers, &places)), servers, places, meaning: OnceLock::new() }
     }
 
-    pub fn search(&self, query: &str, capability: Option<&str>) -> Vec<(Tool<'_>, f32)> {
-        let hits = self.index.search(query, capability).into_iter();
-        hits.map(|hit| (tool_at(&self.servers, self.places[hit.tool]), hit.score)).collect()
+    pub fn search(&self, query: &str, capability: Option<&str>) -> Vec<Hit<'_>> {
+        let offer_of = |tool: usize| &self.servers[self.places[tool].0].offer;
+        let hit = |hit: usher_search::Hit| Hit {
+            offer: offer_of(hit.tool),
+            tool: tool_at(&self.servers, self.places[hit.tool]),
+            score: hit.score,
+            is_doubtful: hit.is_doubtful,
+            twins: hit.twins.into_iter().map(offer_of).collect(),
+        };
+        self.index.search(query, capability).into_iter().map(hit).collect()
+    }
+
+    pub fn companions(&self, tool: &Tool) -> Vec<Tool<'_>> {
+        let server = self.servers.iter().position(|server| server.offer.entry.name() == tool.capability);
+        let own = self.places.iter().filter(|(of, _)| Some(*of) == server);
+        usher_search::companions(tool, &own.map(|place| tool_at(&self.servers, *place)).collect::<Vec<_>>())
     }
 }
 
-fn tools_of<'a>(servers: &'a [(Offer, String)], places: &[(usize, usize)]) -> Vec<Tool<'a>> {
+fn tools_of<'a>(servers: &'a [Indexed], places: &[(usize, usize)]) -> Vec<Tool<'a>> {
     places.iter().map(|place| tool_at(servers, *place)).collect()
 }
 
-fn tool_at(servers: &[(Offer, String)], (server, tool): (usize, usize)) -> Tool<'_> {
-    let (offer, summary) = &servers[server];
-    offer.manifest.tools[tool].searchable(offer.entry.name(), summary)
+fn tool_at(servers: &[Indexed], (server, tool): (usize, usize)) -> Tool<'_> {
+    let Indexed { offer, summary, habits } = &servers[server];
+    let tool = offer.shown(&offer.manifest.tools[tool]);
+    Tool { summary, uses: habits.get(tool.name).map_or(0.0, |uses| uses.anywhere), ..tool }
 }
 
 impl Relay {
@@ -97,7 +126,12 @@ impl Relay {
                 let model = Arc::clone(&self.services.model);
                 tokio::task::spawn_blocking(move || model.loaded(&mut model.encoder.lock()));
             }
-            Searchable::build(self.offers(|_, _| true))
+            let indexed = |offer: Offer| Indexed {
+                summary: summary(&offer.server),
+                habits: self.habits_with(&offer.entry).cloned().unwrap_or_default(),
+                offer,
+            };
+            Searchable::build(self.offers(|_, _| true).into_iter().map(indexed).collect())
         })
     }
 

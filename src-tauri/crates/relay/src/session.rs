@@ -131,6 +131,7 @@ impl Session {
     }
 
     async fn shut_down(self: &Arc<Self>) {
+        self.relay.results.shelf.clear();
         tokio::join!(self.relay.pool.supervisor().shut_down(), self.close_accounts());
     }
 

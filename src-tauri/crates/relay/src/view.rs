@@ -18,6 +18,7 @@ pub(crate) struct HostView {
     otherwise: Arc<Placement>,
     pub files: Vec<PathBuf>,
     pub resources_cost_tokens: bool,
+    pub result_limit: Option<usize>,
     /// Whether a server is left out because the host has it under its own name.
     pub has_named: bool,
     /// Those of them whose entries the host launches, for the session's accounts.
@@ -34,6 +35,7 @@ impl Relay {
             view.placements = placements.collect();
             (view.files, view.resources_cost_tokens) = (read.files, read.resources_cost_tokens);
             view.host_searches = read.host_searches;
+            view.result_limit = read.result_limit;
         }
         if let Mode::Named(asked) = &self.mode {
             let entry = self.find_named(asked, &catalog);
@@ -48,6 +50,8 @@ impl Relay {
             view.in_own_entries = named.filter(|entry| view.of(entry.name()).is_launched).collect();
             view.has_named = catalog.entries.len() < all;
         }
+        let has_own_routes = view.placements.values().any(|placement| placement.door == Door::OwnRoute);
+        self.results.shelf.share_in(has_own_routes.then(|| context.home.cache().join("results")));
         let view = Arc::new(view);
         let before = std::mem::replace(&mut *self.host_view.write(), Arc::clone(&view));
         self.pool.apply(context, catalog);

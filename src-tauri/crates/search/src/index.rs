@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,6 +11,7 @@ use usher_encoder::{Encoder, Vector};
 
 use crate::Tool;
 use crate::meaning::{GROUP_WEIGHT, Meaning};
+use crate::query::{Aim, in_general};
 use crate::ranker::{Field, Ranker};
 use crate::text::first_sentence;
 use crate::words::{spaced, squashed};
@@ -26,16 +28,29 @@ const FIELDS: [Field; 6] = [
     Field { weight: 0.1 }, // the capability's summary
 ];
 /// The most that matching words add to a likeness of meaning.
-const WORDS_WEIGHT: f32 = 0.35;
+const WORDS_WEIGHT: f32 = 0.4;
 /// The best BM25 score at which words count for half of that, so one common word counts for little.
 const HALF_WEIGHT_SCORE: f32 = 6.0;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// What is left of the score of a tool that changes things when the query asks to look, or the other way round.
+const AT_ODDS: f32 = 0.88;
+/// With the model, a right tool hardly ever scores below the first, and seldom below the second.
+const NO_FIT_SCORE: f32 = 0.33;
+const DOUBTFUL_SCORE: f32 = 0.53;
+/// The most that the user's past calls lift a score by, and the number of sessions that gives half of it.
+const HABIT_LIFT: f32 = 0.15;
+const HALF_HABIT_USES: f32 = 2.0;
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Hit {
     /// The position in the slice that the index was built from.
     pub tool: usize,
     /// Comparable within one answer only.
     pub score: f32,
+    /// Whether it is only the nearest there is, and probably does something else.
+    pub is_doubtful: bool,
+    /// The same tool in other capabilities, such as a second account of one server.
+    pub twins: Vec<usize>,
 }
 
 struct Names {
@@ -44,6 +59,11 @@ struct Names {
     /// The capability and then the tool, both squashed.
     key: Box<str>,
     tool_starts: usize,
+
+    /// The first tool that has this one's definition.
+    original: usize,
+    habit_lift: f32,
+    aim: Option<Aim>,
 }
 
 /// Answers searches over a fixed set of tools.
@@ -68,9 +88,17 @@ impl Index {
                 tool.summary.to_owned(),
             ]
         });
-        let names = tools.iter().map(|tool| {
+        let ranker = Ranker::build(FIELDS, documents);
+        let mut originals = HashMap::default();
+        let names = tools.iter().enumerate().map(|(position, tool)| {
             let capability = squashed(tool.capability);
+
             Names {
+                original: *originals
+                    .entry((tool.name, tool.description, tool.input_schema))
+                    .or_insert(position),
+                aim: Aim::of_tool(tool),
+                habit_lift: 1.0 + HABIT_LIFT * tool.uses / (tool.uses + HALF_HABIT_USES),
                 capability: tool.capability.to_lowercase().into(),
                 tool: tool.name.into(),
                 tool_starts: capability.len(),
@@ -78,12 +106,7 @@ impl Index {
             }
         });
         let group_sizes = tools.chunk_by(|a, b| a.capability == b.capability).map(<[_]>::len).collect();
-        Self {
-            ranker: Ranker::build(FIELDS, documents),
-            names: names.collect(),
-            group_sizes,
-            meaning: OnceLock::new(),
-        }
+        Self { names: names.collect(), ranker, group_sizes, meaning: OnceLock::new() }
     }
 
     /// Ranks by meaning too from now on. `vectors` has one for each tool, from a [`crate::VectorCache`].
@@ -96,8 +119,10 @@ impl Index {
     pub fn search(&self, query: &str, capability: Option<&str>) -> Vec<Hit> {
         let query = &query[..query.floor_char_boundary(MAX_QUERY_BYTES)];
         let is_word = |word: &str| self.meaning.get().is_some_and(|meaning| meaning.encoder.knows(word));
-        let mut words = self.ranker.rank(query, is_word);
-        let nearness = self.meaning.get().and_then(|meaning| meaning.nearness(&words.respell(query)));
+        let general = in_general(query);
+        let aim = Aim::of_query(&general);
+        let mut words = self.ranker.rank(&general, is_word);
+        let nearness = self.meaning.get().and_then(|meaning| meaning.nearness(&words.respell(&general)));
         if nearness.is_none() {
             self.lift_by_capability(&mut words.scores);
         }
@@ -107,7 +132,9 @@ impl Index {
 
         let capability = capability.map(str::to_lowercase);
         let key = squashed(query);
-        let (mut hits, mut something_fits) = (Vec::new(), false);
+        let mut something_fits = false;
+        // The best of each set of twins, at the place of the first.
+        let mut best = vec![(0.0, 0); self.names.len()];
         for (tool, (names, points)) in self.names.iter().zip(&words.scores).enumerate() {
             if capability.as_deref().is_some_and(|wanted| wanted != &*names.capability) {
                 continue;
@@ -117,21 +144,38 @@ impl Index {
             something_fits |= exactness > 0.0
                 || (*points > 0.0 && words_suffice)
                 || near.is_some_and(|near| near.is_related(*points > 0.0));
-            let score = exactness + points * per_point + near.map_or(0.0, |near| near.score);
-            if score > 0.0 {
-                hits.push(Hit { tool, score });
+
+            let is_at_odds = aim.zip(names.aim).is_some_and(|(wanted, own)| wanted != own);
+            let lift = names.habit_lift * if is_at_odds { AT_ODDS } else { 1.0 };
+            let score = exactness + (points * per_point + near.map_or(0.0, |near| near.score)) * lift;
+            if score > best[names.original].0 {
+                best[names.original] = (score, tool);
             }
         }
-        if !something_fits {
+        best.retain(|(score, _)| *score > 0.0);
+        let order = |a: &(f32, usize), b: &(f32, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+        if best.len() > MAX_HITS {
+            best.select_nth_unstable_by(MAX_HITS, order);
+            best.truncate(MAX_HITS);
+        }
+        best.sort_by(order);
+        // The model reads English, so in other scripts a low score says nothing.
+        let is_below = |limit| {
+            nearness.is_some() && query.is_ascii() && best.first().is_some_and(|(score, _)| *score < limit)
+        };
+        let is_doubtful = is_below(DOUBTFUL_SCORE);
+        if !something_fits || is_below(NO_FIT_SCORE) {
             return Vec::new();
         }
-        let order = |a: &Hit, b: &Hit| b.score.total_cmp(&a.score).then(a.tool.cmp(&b.tool));
-        if hits.len() > MAX_HITS {
-            hits.select_nth_unstable_by(MAX_HITS, order);
-            hits.truncate(MAX_HITS);
-        }
-        hits.sort_by(order);
-        hits
+        let twins = |tool| if capability.is_some() { Vec::new() } else { self.twins_of(tool) };
+        best.into_iter().map(|(score, tool)| Hit { tool, score, is_doubtful, twins: twins(tool) }).collect()
+    }
+
+    fn twins_of(&self, tool: usize) -> Vec<usize> {
+        let original = self.names[tool].original;
+        (original..self.names.len())
+            .filter(|other| *other != tool && self.names[*other].original == original)
+            .collect()
     }
 
     /// Favours the matches in a capability where other tools match too.

@@ -4,16 +4,20 @@
 //! [`render`] writes the answers. With the model in [`encoder`] and the vectors in a
 //! [`VectorCache`], an index also ranks by meaning.
 
+mod companions;
 mod index;
 mod meaning;
 mod nearest;
+mod query;
 mod ranker;
 pub mod render;
 mod summary;
 pub mod text;
 mod vectors;
+mod vocabulary;
 mod words;
 
+pub use companions::companions;
 pub use index::{Hit, Index};
 pub use nearest::nearest;
 pub use ranker::{Field, Ranker, Ranking};
@@ -33,4 +37,8 @@ pub struct Tool<'a> {
     /// Raw JSON, which may be empty or malformed.
     pub input_schema: &'a str,
     pub read_only: bool,
+    /// Whether the agent reaches it through a route, and so must be told which.
+    pub is_routed: bool,
+    /// In how many sessions the user has called it lately.
+    pub uses: f32,
 }

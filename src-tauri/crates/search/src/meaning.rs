@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use usher_encoder::{Encoder, Vector, can_read};
 
-use crate::words::is_unspaced;
+use crate::vocabulary::kinships_in;
+use crate::words::{is_unspaced, stems};
 
 /// A query about a capability's subject lifts all of its tools by this share.
 pub(crate) const GROUP_WEIGHT: f32 = 0.25;
@@ -41,15 +43,28 @@ impl Meaning {
     pub fn nearness(&self, query: &str) -> Option<Vec<Nearness>> {
         let trust = readable_share(query).filter(|&share| share > 0.0)?;
         let query =
-            self.encoder.encode(&[gist(query)]).inspect_err(|error| tracing::warn!("{error}")).ok()?;
+            self.encoder.encode(&readings(query)).inspect_err(|error| tracing::warn!("{error}")).ok()?;
         let lifts =
             self.groups.iter().flat_map(|(size, mean)| std::iter::repeat_n(mean.likeness(&query), *size));
+
         let each = self.vectors.iter().zip(lifts).map(|(vector, lift)| {
             let likeness = vector.likeness(&query);
             Nearness { score: trust * (likeness + GROUP_WEIGHT * lift), likeness }
         });
         Some(each.collect())
     }
+}
+
+/// The query, and where the trade has other words for it, the query with those too.
+fn readings(query: &str) -> Vec<String> {
+    let kin = kinships_in(&stems(query))
+        .filter_map(|kinship| Some(kinship.meant.first()?.text))
+        .collect::<IndexSet<_>>();
+    let gist = gist(query);
+    if kin.is_empty() {
+        return vec![gist];
+    }
+    vec![format!("{gist} {}", Vec::from_iter(kin).join(" ")), gist]
 }
 
 /// `query` without the words of a spoken request. Tools' descriptions have none of them, and each

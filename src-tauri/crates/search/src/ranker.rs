@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use crate::vocabulary::kinships_in;
 use crate::words::{each_word, is_filler, is_unspaced, stem};
 
 /// How soon further repeats of a term stop counting: BM25's usual `k1`.
@@ -12,6 +13,8 @@ const SATURATION: f32 = 1.2;
 const LENGTH_PENALTY: f32 = 0.75;
 /// What a guessed word is worth beside one that was typed.
 const GUESS_WEIGHT: f32 = 0.6;
+/// The same for a word that the trade uses for the typed one.
+const KIN_WEIGHT: f32 = 0.8;
 const MAX_QUERY_WORDS: usize = 128;
 /// Longer runs are hashes and encoded data.
 const MAX_WORD_BYTES: usize = 64;
@@ -43,6 +46,7 @@ pub struct Ranking {
     pub scores: Vec<f32>,
     /// The share of the query's words that some document has.
     pub found_share: f32,
+
     typos: Vec<(String, String)>,
 }
 
@@ -133,12 +137,14 @@ impl Ranker {
     pub fn rank(&self, query: &str, is_word: impl Fn(&str) -> bool) -> Ranking {
         let mut weights: BTreeMap<u32, f32> = BTreeMap::new();
         let (mut words, mut found, mut guessed, mut typos) = (0, 0, 0, Vec::new());
+        let mut typed = Vec::new();
         each_word(query, |word| {
             if words == MAX_QUERY_WORDS || is_filler(word) || word.len() > MAX_WORD_BYTES {
                 return;
             }
             words += 1;
-            if let Some(&term) = self.stems.get(stem(word).as_str()) {
+            typed.push(stem(word));
+            if let Some(&term) = self.stems.get(typed[words - 1].as_str()) {
                 found += 1;
                 *weights.entry(term).or_default() += 1.0;
             } else if let Some((meant, term)) = self.guess(word, !is_word(word)) {
@@ -155,6 +161,7 @@ impl Ranker {
         }
 
         let mut scores = vec![0.0; self.documents];
+
         for (term, weight) in weights {
             // Each repeat of a word in the query adds less than the last.
             let weight = weight.sqrt();
@@ -162,7 +169,39 @@ impl Ranker {
                 scores[posting.document as usize] += weight * posting.score;
             }
         }
+        self.add_kin(&typed, &mut scores);
         Ranking { scores, found_share: (found + guessed) as f32 / words.max(1) as f32, typos }
+    }
+
+    /// Where a document has another word for a typed phrase, counts the better of the two.
+    fn add_kin(&self, typed: &[String], scores: &mut [f32]) {
+        let mut gains: BTreeMap<&[String], HashMap<u32, f32>> = BTreeMap::new();
+        for kinship in kinships_in(typed) {
+            let (own, gains) =
+                (self.phrase_scores(&kinship.said.stems), gains.entry(&kinship.said.stems).or_default());
+            for phrase in kinship.meant.iter().map(|phrase| &phrase.stems) {
+                for (document, score) in self.phrase_scores(phrase) {
+                    let gain = gains.entry(document).or_default();
+                    *gain = gain.max(KIN_WEIGHT * score - own.get(&document).unwrap_or(&0.0));
+                }
+            }
+        }
+        for (document, gain) in gains.into_values().flatten() {
+            scores[document as usize] += gain;
+        }
+    }
+
+    /// The score of each document that has every word of the phrase.
+    fn phrase_scores(&self, phrase: &[String]) -> HashMap<u32, f32> {
+        let mut found: HashMap<u32, (usize, f32)> = HashMap::default();
+        for &term in phrase.iter().filter_map(|stem| self.stems.get(stem.as_str())) {
+            for posting in &self.postings[term as usize] {
+                let (words, score) = found.entry(posting.document).or_default();
+                (*words, *score) = (*words + 1, *score + posting.score);
+            }
+        }
+        let whole = found.into_iter().filter(|(_, (words, _))| *words == phrase.len());
+        whole.map(|(document, (_, score))| (document, score)).collect()
     }
 
     /// The indexed word that an unknown one most likely misspells or shortens.

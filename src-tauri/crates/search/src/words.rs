@@ -106,6 +106,13 @@ pub(crate) fn stem(word: &str) -> String {
     Stemmer::create(Algorithm::English).stem(word).into_owned()
 }
 
+/// The stems of the words that say something.
+pub(crate) fn stems(text: &str) -> Vec<String> {
+    let mut stems = Vec::new();
+    each_word(text, |word| stems.extend((!is_filler(word)).then(|| stem(word))));
+    stems
+}
+
 /// English and Spanish function words, which say nothing about what is wanted.
 #[rustfmt::skip]
 pub(crate) fn is_filler(word: &str) -> bool {

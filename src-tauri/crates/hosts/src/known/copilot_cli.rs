@@ -46,6 +46,7 @@ const ROUTING: Routing = Routing {
         if survey.variable("COPILOT_MODEL").is_some() { Loading::Whole } else { Loading::Names }
     },
     shows_apps: false,
+    result_limit: Some(51_200),
     ..routing::USUAL
 };
 

@@ -46,6 +46,7 @@ const ROUTING: Routing = Routing {
     shows_apps: false,
     // Gemini's models take 512.
     tool_limit: 480,
+    result_limit: Some(40_000),
     ..routing::USUAL
 };
 

@@ -51,6 +51,7 @@ pub(super) const ROUTING: Routing = Routing {
     prefix: Some(|entry| format!("{}_", sanitized(entry))),
     survey: |survey| survey_session(survey, &FOLDERS),
     shows_apps: false,
+    result_limit: Some(51_200),
     ..routing::USUAL
 };
 

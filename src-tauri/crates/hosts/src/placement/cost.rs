@@ -11,7 +11,7 @@ use super::{Candidate, Decision, Way, Wish};
 /// One line in a host's list of deferred tools.
 const NAME: usize = 11;
 /// A server's own `route` and `route_read`, and its name in the search's description.
-const OWN_ROUTES: usize = 150;
+const OWN_ROUTES: usize = 175;
 const ON_SHARED_ROUTE: usize = 8;
 const META_TOOLS_SIZE: usize = 500;
 /// A search is one more request in each task.

@@ -162,6 +162,7 @@ impl Reader {
         }
         placements.resources_cost_tokens = host.routing.resources_cost_tokens;
         placements.host_searches = scene.searches();
+        placements.result_limit = host.routing.result_limit;
         placements.files = [scene.watched.clone(), vec![(self.facts.folder)(&context.home)]].concat();
         placements.files.extend(other.iter().flat_map(Context::catalog_files));
         placements.files.sort();

@@ -43,6 +43,8 @@ pub struct Routing {
     pub resources_cost_tokens: bool,
     /// How many tools it takes from all its servers.
     pub tool_limit: usize,
+    /// The characters past which it cuts a result or puts it in a file, by default.
+    pub result_limit: Option<usize>,
 }
 
 pub const USUAL: Routing = Routing {
@@ -59,6 +61,7 @@ pub const USUAL: Routing = Routing {
     resources_cost_tokens: false,
     // OpenAI's models take 128, and the host has tools of its own.
     tool_limit: 100,
+    result_limit: None,
 };
 
 /// For a host that has a search of its own, so that a route would only cost more.

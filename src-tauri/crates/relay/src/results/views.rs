@@ -6,6 +6,8 @@ use usher_wire::{Object, Raw};
 
 use super::TOKENIZER;
 
+/// The budget of one answer where the server has none. Every host takes this much.
+pub(super) const PAGE_TOKENS: u64 = 5000;
 /// How much of a long line is shown on each side of a match.
 const CONTEXT_BYTES: usize = 80;
 const MAX_MATCH_BYTES: usize = 240;
@@ -32,9 +34,9 @@ impl Kept {
     }
 
     /// As much from `offset` on as leaves room for the note, which is told where that ends.
-    pub fn start_with_note(&self, offset: usize, note: impl Fn(usize) -> String) -> String {
+    pub fn start_with_note(&self, offset: usize, budget: u64, note: impl Fn(usize) -> String) -> String {
         // However long the note, paging must advance.
-        let room = self.budget.saturating_sub(TOKENIZER.count(&note(self.text.len()))).max(NOTE_TOKENS);
+        let room = budget.saturating_sub(TOKENIZER.count(&note(self.text.len()))).max(NOTE_TOKENS);
         let shown = TOKENIZER.prefix(&self.text[offset..], room);
         shown.to_owned() + &note(offset + shown.len())
     }
@@ -43,7 +45,7 @@ impl Kept {
         let length = self.text.len();
         let (offset, more) =
             (self.text.floor_char_boundary(offset), |end| format!("\n[Next offset: {end} of {length}]"));
-        let page = self.start_with_note(offset, more);
+        let page = self.start_with_note(offset, self.budget, more);
         page.strip_suffix(&more(length)).map(|last| format!("{last}\n[End]")).unwrap_or(page)
     }
 
@@ -78,8 +80,17 @@ impl Kept {
         })
     }
 
+    /// What a filter reads.
+    pub fn value(&self) -> Raw {
+        usher_filter::value_of(&self.text)
+    }
+
+    pub fn explain_filter(&self, why: &str) -> String {
+        format!("The filter failed. {why}\nIts input is {}", usher_filter::shape(&self.value()))
+    }
+
     fn json(&self) -> Option<Raw> {
-        self.text.trim_start().starts_with(['{', '[']).then(|| Raw::parse(self.text.as_str()).ok())?
+        Some(self.value()).filter(|value| !value.as_str().starts_with('"'))
     }
 
     /// A few words on the top level, if the text is JSON.

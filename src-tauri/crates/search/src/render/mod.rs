@@ -3,67 +3,95 @@
 //! A hit opens a line with `capability/tool`. Every other line is indented or opens with a plain
 //! word, so no server's text can pose as a hit.
 
+mod answers;
 mod references;
 mod signature;
 
+pub use self::answers::{Found, Need, answers};
 use crate::Tool;
 use crate::text::{clip_at_a_word, first_sentence, single_spaced};
 
-/// A hit this near the best is as likely to be the one wanted.
-const CLOSE: f32 = 0.93;
-const MAX_SIGNATURES: usize = 3;
-/// Runners-up get signatures only while the answer stays this small: past it, asking again is cheaper.
-const CLOSE_BUDGET_BYTES: usize = 900;
 const BROWSE_BUDGET_BYTES: usize = 4000;
+const PAGE_TOOLS: usize = 120;
 const LINE_CHARS: usize = 64;
+const ABRIDGED_CHARS: usize = 240;
+
+/// How much is said of a tool. From `Brief` on, that includes every parameter with its type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Detail {
+    Line,
+    Brief,
+    /// The start of each description too.
+    Abridged,
+    Whole,
+}
 
 /// The tool ready to call: its signature, then its whole description.
 pub fn full(tool: &Tool) -> String {
-    let (parameters, types) = signature::render(tool.input_schema);
-    let mut text = format!("{}{parameters}", id(tool));
-    if tool.read_only {
-        text.push_str(" [read-only]");
-    }
-    let mut separator = " ";
-    for line in about(tool).lines().map(single_spaced).filter(|line| !line.is_empty()) {
-        text.extend([separator, &line]);
-        separator = "\n ";
-    }
-    text + &types
+    at(tool, Detail::Whole)
+}
+
+/// The signature without its parameters' descriptions, then the start of the tool's.
+pub fn brief(tool: &Tool) -> String {
+    at(tool, Detail::Brief)
 }
 
 /// The tool's name and the start of its description.
 pub fn line(tool: &Tool) -> String {
-    let opening = clip_at_a_word(&first_sentence(about(tool)), LINE_CHARS);
-    format!("{}: {}", id(tool), opening.trim_end_matches('.')).trim_end().to_owned()
+    at(tool, Detail::Line)
 }
 
-/// The answer to a query: the best hit and its close rivals in full, and a line for each other.
-pub fn hits(ranked: &[(Tool, f32)]) -> String {
-    let Some(((best, best_score), rest)) = ranked.split_first() else { return String::new() };
-    let mut text = full(best);
-    for (rank, (tool, score)) in (1..).zip(rest) {
-        let rival = (rank < MAX_SIGNATURES && *score >= best_score * CLOSE).then(|| full(tool));
-        let shown = rival.filter(|rival| text.len() + rival.len() <= CLOSE_BUDGET_BYTES);
-        text.extend(["\n", &shown.unwrap_or_else(|| line(tool))]);
+fn at(tool: &Tool, detail: Detail) -> String {
+    let about = if tool.description.trim().is_empty() { tool.title } else { tool.description };
+    let about = match detail {
+        Detail::Line | Detail::Brief => {
+            clip_at_a_word(&first_sentence(about), LINE_CHARS).trim_end_matches('.').to_owned()
+        }
+        Detail::Abridged => clip_at_a_word(&single_spaced(about), ABRIDGED_CHARS),
+        Detail::Whole => {
+            let lines = about.lines().map(single_spaced).filter(|line| !line.is_empty());
+            lines.collect::<Vec<_>>().join("\n ")
+        }
+    };
+    let id = format!("{}/{}", single_spaced(tool.capability), single_spaced(tool.name));
+    if detail == Detail::Line {
+        return format!("{id}: {about}").trim_end().to_owned();
     }
-    text
+    let (parameters, types) = signature::render(tool.input_schema, detail);
+    let mark = match tool {
+        Tool { read_only: true, .. } => " [read-only]",
+        Tool { is_routed: true, .. } => " [route]",
+        _ => "",
+    };
+    format!("{id}{parameters}{mark} {about}").trim_end().to_owned() + &types
 }
 
-/// One server's tools: in full when that is short, else a line each.
-pub fn browse(tools: &[Tool]) -> String {
-    let mut size = 0;
-    let signatures = tools.iter().map(full).map(|text| {
-        size += text.len();
-        (size <= BROWSE_BUDGET_BYTES || tools.len() == 1).then_some(text)
-    });
-    signatures.collect::<Option<Vec<_>>>().unwrap_or_else(|| tools.iter().map(line).collect()).join("\n")
-}
-
-fn id(tool: &Tool) -> String {
-    format!("{}/{}", single_spaced(tool.capability), single_spaced(tool.name))
-}
-
-fn about<'a>(tool: &Tool<'a>) -> &'a str {
-    if tool.description.trim().is_empty() { tool.title } else { tool.description }
+/// One server's tools, in as much detail as is short. Pages count from 1.
+pub fn browse(tools: &[Tool], page: usize) -> String {
+    if let [only] = tools {
+        return full(only);
+    }
+    let within_budget = |detail| {
+        let mut size = 0;
+        let texts = tools.iter().map(|tool| {
+            let text = at(tool, detail);
+            size += text.len();
+            (size <= BROWSE_BUDGET_BYTES).then_some(text)
+        });
+        texts.collect::<Option<Vec<_>>>()
+    };
+    if let Some(texts) = [Detail::Whole, Detail::Abridged, Detail::Brief].into_iter().find_map(within_budget)
+    {
+        return texts.join("\n");
+    }
+    let pages = tools.len().div_ceil(PAGE_TOOLS);
+    let page = page.clamp(1, pages);
+    let mut lines: Vec<_> = tools.iter().skip((page - 1) * PAGE_TOOLS).take(PAGE_TOOLS).map(line).collect();
+    if page < pages {
+        lines.push(format!(
+            "Page {page} of {pages}. Give this capability a query to search it, or the query \"page {}\".",
+            page + 1
+        ));
+    }
+    lines.join("\n")
 }

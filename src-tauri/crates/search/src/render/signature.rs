@@ -8,8 +8,8 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::references;
-use crate::text::single_spaced;
+use super::{Detail, references};
+use crate::text::{clip_at_a_word, first_sentence, single_spaced};
 use crate::words::squashed;
 
 /// Keywords that say nothing about what to pass.
@@ -18,9 +18,10 @@ const BOUNDS: [(&str, &str); 4] =
     [("minimum", ">="), ("exclusiveMinimum", ">"), ("maximum", "<="), ("exclusiveMaximum", "<")];
 /// Past this depth a definition is named rather than inlined, which bounds the recursion.
 const MAX_INLINE_NESTING: usize = 24;
+const ABRIDGED_NOTE_CHARS: usize = 90;
 
 /// The bracketed parameters, and the lines that define the types which they name.
-pub(super) fn render(schema: &str) -> (String, String) {
+pub(super) fn render(schema: &str, detail: Detail) -> (String, String) {
     let root = match serde_json::from_str(schema) {
         Ok(Value::Null) => return ("()".into(), String::new()),
         Ok(root) => root,
@@ -29,7 +30,8 @@ pub(super) fn render(schema: &str) -> (String, String) {
     let Some(uses) = references::count(&root) else {
         return (format!("(JSON Schema {root})"), String::new());
     };
-    let mut writer = Writer { root: &root, uses, names: IndexMap::new(), taken: HashSet::new(), nesting: 0 };
+    let mut writer =
+        Writer { root: &root, uses, names: IndexMap::new(), taken: HashSet::new(), nesting: 0, detail };
     let parameters = writer.parameters();
     let mut types = String::new();
     let mut written = 0;
@@ -104,6 +106,7 @@ struct Writer<'a> {
     names: IndexMap<&'a str, String>,
     taken: HashSet<String>,
     nesting: usize,
+    detail: Detail,
 }
 
 impl<'a> Writer<'a> {
@@ -140,17 +143,25 @@ impl<'a> Writer<'a> {
             let base = if shape.compound { format!("({})", shape.text) } else { shape.text };
             shape = Shape { text: format!("{base}({constraints})"), compound: false, notes: shape.notes };
         }
-        if let Some(default) = default {
+        if let Some(default) = default.filter(|default| self.detail == Detail::Whole || !default.is_null()) {
             shape = Shape { text: format!("{} = {default}", shape.text), compound: true, notes: shape.notes };
         }
         if let Some(note) = description
             .or(title)
-            .map(single_spaced)
+            .and_then(|note| self.note(note))
             .filter(|note| !note.is_empty() && !shape.notes.contains(note))
         {
             shape.notes.insert(0, note);
         }
         shape
+    }
+
+    fn note(&self, text: &str) -> Option<String> {
+        match self.detail {
+            Detail::Whole => Some(single_spaced(text)),
+            Detail::Abridged => Some(clip_at_a_word(&first_sentence(text), ABRIDGED_NOTE_CHARS)),
+            Detail::Brief | Detail::Line => None,
+        }
     }
 
     /// The types that a value must have all at once.

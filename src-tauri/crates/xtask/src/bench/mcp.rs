@@ -99,14 +99,23 @@ fn requests(scene: &Scene, table: &mut Table) {
 /// About 100 KB for each unit of scale.
 fn large_result(scene: &Scene, table: &mut Table) -> Result<()> {
     let mut relay = Peer::relay(&scene.sandbox, "meta");
-    let lines = route("probe", "lines", json!({"n": 10_000 * scene.scale}));
+    let lines_call = json!({"tool": "probe/lines", "arguments": {"n": 10_000 * scene.scale}});
+    let lines = call("route", lines_call.clone());
     table.time("A result over its budget", relay.time(REPEATS, &lines, "handle"));
-    let handle = relay.ask(&lines).split(r#"handle \""#).nth(1).and_then(|rest| rest.split('\\').next());
-    let arguments = json!({"handle": handle.context("the preview has no handle")?, "pattern": "^line 9999$"});
+    let preview = relay.ask(&lines).to_owned();
+    let handle = preview.split(r#"handle \""#).nth(1).and_then(|rest| rest.split('\\').next());
+    let handle = handle.context("the preview has no handle")?;
+    let arguments = json!({"handle": handle, "pattern": "^line 9999$"});
     table.time(
         "A grep in that result",
         relay.time(REPEATS, &route("usher-results", "grep", arguments), "9999"),
     );
+    let shaped = |more: Value| call("route", usher_tests::mocks::with(lines_call.clone(), more));
+    let counted = shaped(json!({"select": r#"split("\n") | "\(length) parts""#}));
+    table.time("The same with `select`", relay.time(21, &counted, "parts"));
+    table.time("The same with `keep`", relay.time(21, &shaped(json!({"keep": true})), "$kept"));
+    let passed = route("probe", "count", json!({"text": {"$kept": handle}}));
+    table.time("Passing it to another tool", relay.time(21, &passed, "content"));
     Ok(())
 }
 
@@ -142,5 +151,7 @@ fn search(sandbox: &Sandbox, how: &str, table: &mut Table) {
     let mut relay = Peer::relay(sandbox, "meta");
     let times = searches.iter().cycle().take(600).map(|search| relay.time(1, search, "("));
     table.time(&format!("A search {how}"), middle(times));
+    let several = call("discover_tools", json!({"query": QUERIES[..3]}));
+    table.time(&format!("Three needs at once {how}"), relay.time(REPEATS, &several, "For "));
     table.memory(&format!("Memory after searching {how}"), relay.memory());
 }

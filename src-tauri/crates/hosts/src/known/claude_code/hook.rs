@@ -78,6 +78,7 @@ pub struct Event {
 struct Address {
     capability: Value,
     tool: Value,
+    arguments: Value,
 }
 
 fn decision(decision: &str, reason: &str) -> Option<Value> {
@@ -133,6 +134,12 @@ impl Event {
             "dontAsk" => {
                 decision("deny", &format!("No rule allows {name}, and Claude Code is set not to ask."))
             }
+            _ if self.tool_input.arguments.to_string().contains("$kept") => decision(
+                "ask",
+                &format!(
+                    "No rule allows {name}. Where its arguments say $kept, an earlier tool's result is sent."
+                ),
+            ),
             _ => decision("ask", &format!("No rule allows {name}.")),
         }
     }

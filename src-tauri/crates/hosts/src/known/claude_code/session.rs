@@ -18,6 +18,7 @@ pub const ROUTING: Routing = Routing {
     shows_apps: false,
     has_claude_marks: true,
     resources_cost_tokens: true,
+    result_limit: Some(50_000),
     tool_limit: usize::MAX,
     ..routing::USUAL
 };
