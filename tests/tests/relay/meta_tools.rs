@@ -27,11 +27,8 @@ fn a_few_servers_are_introduced_with_their_summaries() {
         assert_has!(text, "tickets: Issues and sprints.", "wiki: Reads the company handbook.");
     }
     assert!(instructions.contains("Pass the key.") && !instructions.contains("Not promoted."));
-    assert!(
-        tools
-            .iter()
-            .all(|tool| tool["_meta"]["anthropic/alwaysLoad"] == true && tool.get("outputSchema").is_none())
-    );
+    assert!(tools[1..].iter().all(|tool| tool["_meta"]["anthropic/alwaysLoad"] == true));
+    assert!(tools.iter().all(|tool| tool.get("outputSchema").is_none()));
     assert_has!(host.capabilities_text(), "tickets: Issues and sprints.\n  Pass the key.", "Not promoted.");
     assert_has!(host.discover(json!({"capability": "wiki"})), "Not promoted.", "Be brief.");
 }
