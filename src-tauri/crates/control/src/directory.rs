@@ -50,16 +50,17 @@ pub struct Listing {
 }
 
 /// Those that have every word of the query, and first those that have one in their name.
-pub async fn search(context: &Context, query: &str) -> Result<Vec<Listing>, Error> {
-    let (mut found, query) = (all(context).await?, query.to_lowercase());
-    found.retain(|listing| {
+pub fn search(listings: &[Listing], query: &str) -> Vec<Listing> {
+    let query = query.to_lowercase();
+    let has_every_word = |listing: &&Listing| {
         let maker = listing.maker.as_deref().unwrap_or_default();
         let text =
             format!("{} {} {maker} {}", listing.name, listing.title, listing.description).to_lowercase();
         query.split_whitespace().all(|word| text.contains(word))
-    });
+    };
+    let mut found: Vec<_> = listings.iter().filter(has_every_word).cloned().collect();
     found.sort_by_key(|listing| !query.split_whitespace().any(|word| listing.name.contains(word)));
-    Ok(found)
+    found
 }
 
 pub async fn find(context: &Context, name: &str) -> Result<Listing, Error> {

@@ -5,6 +5,7 @@ mod connection;
 mod event;
 mod fault;
 mod inventory;
+mod listings;
 mod live;
 pub mod memory;
 mod operations;
@@ -63,6 +64,7 @@ pub struct Hub {
     costs: Mutex<Option<Costs>>,
     /// Kept between searches, with the host that it searches as.
     searcher: Mutex<Option<(Option<String>, Arc<Agent>)>>,
+    listings: tokio::sync::Mutex<Option<Vec<crate::directory::Listing>>>,
 
     /// The connections that get events, by number.
     apps: Mutex<Vec<(u64, Peer)>>,
@@ -96,6 +98,7 @@ pub async fn serve(app: &App, listener: Listener, lifetime: Lifetime, stop: impl
         front: Default::default(),
         costs: Mutex::default(),
         searcher: Mutex::default(),
+        listings: Default::default(),
 
         apps: Mutex::default(),
         uses: watch::Sender::new(0),
@@ -152,6 +155,7 @@ impl Hub {
     fn changed(&self, topic: Topic) {
         if topic == Topic::Catalog {
             self.searcher.lock().take();
+            drop(self.listings.try_lock().map(|mut kept| kept.take()));
             self.catalog_changed.notify_one();
         }
         let mut topics = self.unannounced.lock();

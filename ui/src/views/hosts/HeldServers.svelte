@@ -5,6 +5,7 @@
   import Notice from "../../components/Notice.svelte";
   import Path from "../../components/Path.svelte";
   import { call } from "../../hub/shell";
+  import { firstClickOnly } from "../../lib/clicks";
   import { attempt } from "../../lib/toasts.svelte";
 
   const app = useApp();
@@ -26,10 +27,11 @@
             <div class="grow muted"><Path path={catalog} /></div>
             <button
               aria-label="Accept {name}"
-              onclick={() =>
+              onclick={firstClickOnly(() =>
                 attempt(call("acceptHeld", { project: app.project, catalog, name, digest }), {
                   text: `Accepted ${name}.`,
-                })}
+                }),
+              )}
             >
               Accept
             </button>

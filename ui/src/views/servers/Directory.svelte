@@ -5,26 +5,22 @@
   import { Query } from "../../hub/query.svelte";
   import { call } from "../../hub/shell";
   import type { DirectoryListing } from "../../hub/types";
+  import { attempt } from "../../lib/toasts.svelte";
   import type { AddRequest } from "./recipes";
   import Recipes from "./Recipes.svelte";
 
   const { onchange }: { onchange: (request?: AddRequest) => void } = $props();
-  const directory = new Query([], () => call("directory"));
   let query = $state("");
+  const directory = new Query([], () => call("directory", { query }));
   let chosen = $state.raw<DirectoryListing>();
 
   const source = $derived(chosen && { text: chosen.text });
-  /** A company's list is fetched once, and not for each key. */
-  const found = $derived.by(() => {
-    const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-    const hasAll = ({ name, title, maker, description }: DirectoryListing) =>
-      words.every((word) => `${name} ${title} ${maker ?? ""} ${description}`.toLowerCase().includes(word));
-    const isNamed = ({ name }: DirectoryListing) => Number(words.some((word) => name.includes(word)));
-    return (directory.value ?? []).filter(hasAll).sort((a, b) => isNamed(b) - isNamed(a));
-  });
+  const found = $derived(directory.value ?? []);
 
+  /** The list that is shown may be a key behind. */
   function onkeydown(event: KeyboardEvent) {
-    if (event.key === "Enter" && query.trim()) chosen = found[0];
+    if (event.key === "Enter" && query.trim())
+      attempt(call("directory", { query }).then(([first]) => (chosen = first)));
   }
 </script>
 

@@ -10,6 +10,7 @@
   import { call } from "../../hub/shell";
   import { Task } from "../../hub/task.svelte";
   import type { TeamRow } from "../../hub/types";
+  import { firstClickOnly } from "../../lib/clicks";
   import { list, moment } from "../../lib/format";
   import { attempt } from "../../lib/toasts.svelte";
   import Definition from "./Definition.svelte";
@@ -76,11 +77,13 @@
         text="“{name}” {changes ? 'has changed' : 'is new or changed'}. Accepting lets it run as you."
       >
         {#if isServer}
-          <button aria-label="Leave out {name}" onclick={() => setUsed(name, false)}>Leave out</button>
+          <button aria-label="Leave out {name}" onclick={firstClickOnly(() => setUsed(name, false))}>
+            Leave out
+          </button>
         {/if}
         <button
           aria-label="Accept {name}"
-          onclick={() => attempt(call("acceptTeamLaunch", { team: team.key, name, digest }))}
+          onclick={firstClickOnly(() => attempt(call("acceptTeamLaunch", { team: team.key, name, digest })))}
         >
           Accept
         </button>

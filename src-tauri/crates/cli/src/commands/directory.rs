@@ -21,7 +21,7 @@ pub struct Directory {
 
 impl Directory {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let found = directory::search(context, &self.words.join(" ")).await?;
+        let found = directory::search(&directory::all(context).await?, &self.words.join(" "));
         if self.json {
             terminal::json(&found)?;
         } else if found.is_empty() {

@@ -88,7 +88,7 @@ operations! { hub;
     /// Gives remarks for the user.
     blocking saveServer(replacing: Option<String>, form: ServerForm) -> Vec<String> =
         hub.changing(Topic::Secrets, editing::save(&hub.app_in(None), replacing.as_deref(), form))?;
-    async directory() -> Vec<directory::Listing> = directory::all(hub.context()).await?;
+    async directory(query: String) -> Vec<directory::Listing> = hub.directory(&query).await?;
     blocking accountInputs(name: String) -> Vec<hosts::Input> = accounts::inputs(&hub.app_in(None), &name)?;
     blocking addAccount(name: String, copy: String, answers: hosts::Answers) -> () =
         hub.changing(Topic::Secrets, accounts::add(&hub.app_in(None), &name, &copy, &answers))?;

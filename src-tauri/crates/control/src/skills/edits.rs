@@ -52,6 +52,7 @@ fn written_sources(draft: &Draft) -> Result<Vec<SkillSource>, Error> {
 impl NewSource {
     fn name(&self) -> String {
         let place = usher_catalog::team::without_credentials(&self.place);
+        let place = place.split_once("://").map_or(&*place, |(_, rest)| rest);
         let mut parts = place.rsplit(['/', '\\', ':']).map(|part| part.trim_end_matches(".git"));
         let derived = parts.find(|part| {
             part.contains(char::is_alphabetic) && !part.starts_with('.') && !part.ends_with(".json")
