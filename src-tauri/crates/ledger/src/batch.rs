@@ -1,8 +1,10 @@
 //! What a relay has yet to write. It is plain data, and stays small however long the ledger is out of reach.
+//! `leftovers` stores it, so a change to its shape needs a new version there.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use rusqlite::{OptionalExtension, Transaction, params};
+use serde::{Deserialize, Serialize};
 
 use crate::event::{Event, Kind, Outcome, unix_millis};
 use crate::latency::Latencies;
@@ -15,7 +17,7 @@ const MAX_EVENTS: usize = 2000;
 const PERIOD_MILLIS: i64 = 15 * 60 * 1000;
 
 /// What to add to one day's totals for a host and a server. The schema in `store` says what each is.
-#[derive(Default, PartialEq)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Change {
     pub sessions: i64,
     pub deferring: i64,
@@ -36,6 +38,7 @@ pub(crate) struct Change {
     latencies: Latencies,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct SessionKey {
     /// Of the relay.
     pub id: i64,
@@ -43,7 +46,7 @@ pub(crate) struct SessionKey {
     pub host: String,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Batch {
     events: VecDeque<(Event, u64)>,
     changes: BTreeMap<i64, BTreeMap<String, Change>>,
@@ -51,6 +54,7 @@ pub(crate) struct Batch {
     pub part: Option<Part>,
     /// Each server's number of tools and the tokens of their definitions.
     pub servers: BTreeMap<String, (i64, i64)>,
+    #[serde(skip)]
     pub counts: BTreeMap<[u8; 32], i64>,
 }
 

@@ -15,7 +15,7 @@ const MARGIN: usize = 4000;
 /// Larger arguments are only measured.
 const MAX_ARGUMENTS: usize = 256 << 10;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Detail {
     pub problem: Option<Problem>,
     /// JSON text.

@@ -60,7 +60,7 @@ macro_rules! stored_as_number {
 stored_as_number!(Kind: Call, Search, Browse, List, Skill);
 stored_as_number!(Outcome: Ok, Error, Failed, Refused, Cancelled, Empty);
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Event {
     pub kind: Kind,
     pub outcome: Outcome,
@@ -73,6 +73,7 @@ pub struct Event {
     pub request_bytes: usize,
     pub response_bytes: usize,
     /// Text of Usher's own that the agent now has in its context. It is counted, and not stored.
+    #[serde(skip)]
     pub shown: String,
     /// Whether it is a call that reads more of a result which was kept out of the context.
     pub is_rereading: bool,

@@ -6,7 +6,7 @@ use std::time::Duration;
 /// Buckets for each doubling, which puts a percentile within 5% of the true one.
 const STEPS: f64 = 8.0;
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Latencies(BTreeMap<u8, u64>);
 
 impl Latencies {

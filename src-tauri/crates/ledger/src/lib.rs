@@ -12,6 +12,7 @@ mod batch;
 mod detail;
 mod event;
 mod latency;
+mod leftovers;
 mod problem;
 pub mod profile;
 mod recorder;

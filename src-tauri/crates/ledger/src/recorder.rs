@@ -250,6 +250,9 @@ impl Writing {
                 }
             }
             self.failing = outcome.is_err();
+            if closing && !matches!(outcome, Err(crate::Error::TooNew { .. })) {
+                writer.hand_on();
+            }
         }
         if closing {
             shared.queue.lock().closed = true;

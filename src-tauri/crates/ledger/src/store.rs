@@ -14,6 +14,8 @@ use crate::Error;
 
 const VERSION: i64 = 1;
 const MAX_EVENTS: i64 = 200_000;
+/// How long a person's request waits for the file.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
 const MAX_COUNTS: i64 = 10_000;
 /// Of problems, and of calls' arguments.
 const MAX_TEXTS: i64 = 10_000;
@@ -95,12 +97,13 @@ fn is_revised(connection: &Connection) -> rusqlite::Result<bool> {
 }
 
 /// Creates nothing: a ledger that does not exist yet reads as an empty one.
-pub(crate) fn open_to_read(path: &Path) -> Result<Connection, Error> {
+pub(crate) fn open_to_read(path: &Path, patience: Duration) -> Result<Connection, Error> {
     let failed = |cause| fault(path, cause);
     if path.exists() {
         // Open for writing where allowed, so that a crashed writer's journal can be rolled back.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(path, flags).map_err(failed)?;
+        connection.busy_timeout(patience).map_err(failed)?;
         if has_schema(&connection, path)? {
             if !is_revised(&connection).map_err(failed)? {
                 // Reading changes no file, so empty tables stand in until the next write.
@@ -219,7 +222,7 @@ pub(crate) fn roll_up(transaction: &Transaction, now: i64) -> rusqlite::Result<(
 
 /// Erases every call's arguments, error and stderr. Causes, fixes and totals stay.
 pub fn forget_texts(path: &Path) -> Result<(), Error> {
-    const PATIENCE: Duration = Duration::from_secs(5);
+    crate::leftovers::take_up(path);
     let sql = "DELETE FROM arguments;
         UPDATE problems SET problem = json_set(problem, '$.error', '', '$.stderr', '')";
     if path.exists() { write(path, PATIENCE, |transaction| transaction.execute_batch(sql)) } else { Ok(()) }

@@ -13,11 +13,14 @@ use usher_secrets::Redactor;
 
 use crate::batch::{Batch, SessionKey};
 use crate::event::{Event, KeptOut, Kind, Outcome, unix_millis};
+use crate::leftovers;
 use crate::session::{Part, Share};
 use crate::{Comparison, Error, Listing, Offer, ServerSource, Tokenizer, store, trace};
 
 /// Names come from agents and hosts, and may be anything.
 const MAX_NAME_BYTES: usize = 128;
+/// Counting again is quicker than waiting for the counts of a ledger that is locked.
+const READ_PATIENCE: Duration = Duration::from_millis(100);
 const TOKENIZER: Tokenizer = Tokenizer::Cl100kBase;
 /// Claude Code takes no more tokens of one result, so no more can have been kept out of a context.
 const LARGEST_RESULT: usize = 25_000;
@@ -65,7 +68,7 @@ impl Writer {
 
     /// Sets what the session offers. Given again, it corrects the earlier figures.
     pub fn offer(&mut self, offer: Offer) {
-        let known = store::open_to_read(&self.path).ok();
+        let known = store::open_to_read(&self.path, READ_PATIENCE).ok();
         let known = known.as_ref();
         let tools = offer.servers.iter().map(|server| server.tools).sum();
         let comparison = Comparison::of_host(&self.session.host, offer.host_searches, tools);
@@ -202,6 +205,15 @@ impl Writer {
             self.written = Some((part, periods));
         }
         Ok(())
+    }
+
+    /// Call this last. What the ledger has not taken is left for its next user, and what others left is written.
+    pub(crate) fn hand_on(&self) {
+        if self.batch.is_empty() {
+            leftovers::take_up(&self.path);
+        } else if let Err(error) = leftovers::leave(&self.path, &self.session, &self.batch) {
+            tracing::warn!("the end of this session will not be in the ledger: {error}");
+        }
     }
 
     fn whole_part(part: Option<&Part>, accounts: &mut BTreeMap<String, Account>) -> Option<Part> {

@@ -169,6 +169,37 @@ fn a_batch_outlasts_a_lock() {
 }
 
 #[test]
+fn a_session_that_ends_during_a_lock_is_counted_later_and_once() {
+    let (_folder, path) = place();
+    session(&path, "zed", now(), []).flush(PATIENCE).unwrap();
+    let other = rusqlite::Connection::open(&path).unwrap();
+    other.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    let record = Recorder::new(path.clone()).open(now(), Default::default(), None);
+    record.offer(|| Some(offer()));
+    record.push(Event { shown: "private words".into(), ..call(1, Outcome::Ok) });
+    record.close(PATIENCE);
+    drop(other);
+
+    let waiting = path.with_extension("waiting");
+    let file = waiting.read_dir().unwrap().next().unwrap().unwrap().path();
+    let left = std::fs::read_to_string(&file).unwrap();
+    assert!(!left.contains("private"), "{left}");
+    for (name, text) in [("damaged.json", "{"), ("newer.json", r#"{"version": 99}"#)] {
+        std::fs::write(waiting.join(name), text).unwrap();
+    }
+    // The second time is as after a crash between the write and the file's removal.
+    for _ in 0..2 {
+        std::fs::write(&file, &left).unwrap();
+        let total = summary(&path, 1).total;
+        assert_eq!((total.sessions, total.calls), (2, 1));
+    }
+    assert_eq!(
+        Vec::from_iter(waiting.read_dir().unwrap().flatten().map(|entry| entry.file_name())),
+        ["newer.json"]
+    );
+}
+
+#[test]
 fn a_damaged_file_is_set_aside_and_a_newer_one_left_alone() {
     let (_folder, path) = place();
     assert_eq!(summary(&path, 1).total.sessions, 0);

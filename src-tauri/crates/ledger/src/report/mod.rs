@@ -39,7 +39,12 @@ pub struct Ledger {
 impl Ledger {
     /// A missing file reads as an empty ledger, and is not created. Open it anew for each report.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        Ok(Self { connection: store::open_to_read(path)?, path: path.to_owned(), renamed: HashMap::new() })
+        crate::leftovers::take_up(path);
+        Ok(Self {
+            connection: store::open_to_read(path, store::PATIENCE)?,
+            path: path.to_owned(),
+            renamed: HashMap::new(),
+        })
     }
 
     /// Reports what was recorded under a former name, given in lower case, under the server's name of today.
