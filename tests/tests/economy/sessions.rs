@@ -192,6 +192,7 @@ fn each_suggestion_can_be_taken_undone_and_dismissed() {
     for (id, entry, tools) in [(all[0], "docs", 0), (all[1], "time", 1), (all[2], "docs", 40)] {
         sandbox.usher(&["suggestions", "--take", id]).ok();
         assert_eq!(listed(entry), tools);
+        assert_eq!(ids(), Vec::from_iter(all.into_iter().filter(|other| *other != id)));
         assert_has!(sandbox.usher(&["suggestions", "--take", id]).failed(), "no longer");
         sandbox.usher(&["undo", "--yes"]).ok();
         assert_eq!(files()[1], before[1]);

@@ -1,4 +1,4 @@
-<!-- @component Named values, largest first. -->
+<!-- @component Named values, largest first. The worst losses always show. -->
 <script lang="ts">
   import { compact } from "../lib/format";
 
@@ -11,13 +11,21 @@
 
   const { bars, plain = false }: { bars: Bar[]; plain?: boolean } = $props();
   const FIRST = 6;
+  const WORST = 2;
   let showsAll = $state(false);
   const sorted = $derived([...bars].sort((a, b) => b.value - a.value));
+  const worst = $derived(
+    sorted
+      .slice(FIRST)
+      .filter(({ value }) => value < 0)
+      .slice(-WORST),
+  );
+  const first = $derived([...sorted.slice(0, FIRST - worst.length), ...worst]);
   const largest = $derived(Math.max(1, ...bars.map((bar) => Math.abs(bar.value))));
 </script>
 
 <ul class="stack tight">
-  {#each showsAll ? sorted : sorted.slice(0, FIRST) as bar, position (position)}
+  {#each showsAll ? sorted : first as bar, position (position)}
     <li title="{bar.name}: {bar.details}">
       <span class="clip">{bar.name}</span>
       <span

@@ -220,9 +220,10 @@ pub(crate) fn roll_up(transaction: &Transaction, now: i64) -> rusqlite::Result<(
     Ok(())
 }
 
-/// Erases every call's arguments, error and stderr. Causes, fixes and totals stay.
+/// Erases every call's arguments, error and stderr. Causes, fixes and totals stay. A damaged file goes whole.
 pub fn forget_texts(path: &Path) -> Result<(), Error> {
     crate::leftovers::take_up(path);
+    let _ = fs::remove_file(path.with_extension("damaged"));
     let sql = "DELETE FROM arguments;
         UPDATE problems SET problem = json_set(problem, '$.error', '', '$.stderr', '')";
     if path.exists() { write(path, PATIENCE, |transaction| transaction.execute_batch(sql)) } else { Ok(()) }

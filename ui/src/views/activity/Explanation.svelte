@@ -97,6 +97,12 @@
     grid-template-columns: 124px minmax(0, 1fr);
   }
 
+  @media (width < 800px) {
+    dl {
+      grid-template-columns: 84px minmax(0, 1fr);
+    }
+  }
+
   dt {
     color: var(--muted);
   }

@@ -1,5 +1,5 @@
 <script lang="ts">
-  import { SvelteSet } from "svelte/reactivity";
+  import { MediaQuery, SvelteSet } from "svelte/reactivity";
 
   import { useApp } from "../../app.svelte";
   import Card from "../../components/Card.svelte";
@@ -25,7 +25,7 @@
   const OUTCOMES: Record<EventOutcome, [word: string, tone: string]> = {
     ok: ["OK", "good"],
     error: ["Error", "bad"],
-    failed: ["No answer", "bad"],
+    failed: ["Failed", "bad"],
     refused: ["Refused", "warn"],
     cancelled: ["Cancelled", ""],
     empty: ["No match", ""],
@@ -52,6 +52,8 @@
   };
 
   const app = useApp();
+  /** The host's column is then hidden. */
+  const isNarrow = new MediaQuery("width < 800px");
   const opened = new SvelteSet<number>();
   const canOpen = (record: LogEntry) =>
     record.arguments !== null || ["error", "failed", "refused"].includes(record.outcome);
@@ -143,7 +145,9 @@
                   onclick={() => toggle(record.id)}
                 >
                   <span class="tag {tone}">{word}</span>
-                  <small class="grow clip">{record.problem ? CAUSES[record.problem.cause] : ""}</small>
+                  <small class="grow clip wide-only">
+                    {record.problem ? CAUSES[record.problem.cause] : ""}
+                  </small>
                   <Icon name="back" />
                 </button>
               {:else}
@@ -152,7 +156,9 @@
             </td>
           </tr>
           {#if isOpen}
-            <tr class="open"><td class="explanation" colspan="5"><Explanation {record} /></td></tr>
+            <tr class="open">
+              <td class="explanation" colspan={isNarrow.current ? 4 : 5}><Explanation {record} /></td>
+            </tr>
           {/if}
         {/each}
       </tbody>
@@ -208,7 +214,13 @@
 
   .outcome {
     padding-left: 20px;
-    width: 226px;
+    width: 232px;
+  }
+
+  @media (width < 800px) {
+    .outcome {
+      width: 132px;
+    }
   }
 
   .forget {
@@ -222,6 +234,7 @@
     color: var(--muted);
     display: flex;
     font-weight: 400;
+    justify-content: space-between;
     min-height: 0;
     padding: 0;
     text-align: start;

@@ -22,8 +22,8 @@
       without={[["for tools", cost.withoutUsher]]}
       through={[
         ["for tools", cost.resting],
-        ["for one search's answer", cost.discovery],
-        ["for its turn, estimated", cost.turnCost],
+        ["for a search", cost.discovery],
+        ["for its turn (est.)", cost.turnCost],
       ]}
     />
   </Card>

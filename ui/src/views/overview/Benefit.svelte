@@ -36,9 +36,9 @@
     {...rest}
   >
     <p>
-      <strong>{duration(sleep.slowest.startMs)} sooner</strong><br />
+      <strong>{duration(sleep.slowest.startMs)} less</strong><br />
       <span class="muted">
-        That is how long {sleep.slowest.name} takes to start. Most sessions never needed it.
+        That is how long {sleep.slowest.name} took to start. Most sessions never needed it.
       </span>
     </p>
   </Card>
@@ -54,8 +54,8 @@
       ]}
       through={[
         ["for tools", each(total.resting)],
-        ["for Usher's answers", each(total.discovery + Math.max(0, -total.keptOut))],
-        ["for extra turns, estimated", each(total.turnCost)],
+        ["for answers", each(total.discovery + Math.max(0, -total.keptOut))],
+        ["for extra turns (est.)", each(total.turnCost)],
       ]}
     />
   </Card>

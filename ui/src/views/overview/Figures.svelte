@@ -39,7 +39,7 @@
     startUp: {
       label: "Start-up",
       ...(sleep?.slowest
-        ? { note: `no wait for ${sleep.slowest.name}`, ...change(sleep.slowest.startMs, duration) }
+        ? { note: `${sleep.slowest.name} stayed asleep`, ...change(sleep.slowest.startMs, duration) }
         : sleep
           ? { value: "No change", note: "most sessions use every server" }
           : UNMEASURED),

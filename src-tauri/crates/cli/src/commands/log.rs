@@ -100,7 +100,7 @@ fn print(entries: &[LogEntry]) {
         let outcome = match record.outcome {
             Outcome::Ok => "ok",
             Outcome::Error => "error",
-            Outcome::Failed => "no answer",
+            Outcome::Failed => "failed",
             Outcome::Refused => "refused",
             Outcome::Cancelled => "cancelled",
             Outcome::Empty => "no match",

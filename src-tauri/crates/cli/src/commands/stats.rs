@@ -109,7 +109,10 @@ fn sleep_lines(sleep: &Sleep) -> Vec<(Benefit, String)> {
     }
     let start_up = sleep.slowest.as_ref().map(|slowest| {
         let time = duration(slowest.start_ms as f64);
-        (Benefit::StartUp, format!("Start-up: most sessions did not wait {time} for {}.", slowest.name))
+        (
+            Benefit::StartUp,
+            format!("Start-up: {} took {time} to start, and most sessions never needed it.", slowest.name),
+        )
     });
     [(Benefit::Memory, memory)].into_iter().chain(start_up).collect()
 }

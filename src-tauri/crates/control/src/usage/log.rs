@@ -25,7 +25,9 @@ pub struct Advice {
 
 /// Newest first.
 pub fn log(context: &Context, filter: &Filter) -> Result<Vec<LogEntry>, Error> {
-    let records = super::open(&context.home, &Catalog::load(context))?.activity(filter)?;
+    let mut records = super::open(&context.home, &Catalog::load(context))?.activity(filter)?;
+    // Relays write a second's records at once.
+    records.sort_by_key(|record| std::cmp::Reverse(record.ended));
     Ok(records.into_iter().map(|record| LogEntry { advice: advice(&record), record }).collect())
 }
 

@@ -1,6 +1,6 @@
 //! What the last 30 days say that the user could do next. Only dismissals are stored.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::SystemTime;
 
 use serde::Serialize;
@@ -20,8 +20,8 @@ const DAYS: u32 = 30;
 /// In how many sessions, on how many days, a server must have gone unused before each step is suggested.
 const BEFORE_ROUTING: (i64, i64) = (5, 3);
 const BEFORE_SWITCHING_OFF: (i64, i64) = (10, 7);
-/// A smaller loss, in tokens of each request, is not worth a change.
-const NOTABLE_LOSS: i64 = 100;
+/// Fewer, in each request, are no reason for a change.
+const NOTABLE_TOKENS: i64 = 100;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -57,7 +57,7 @@ pub struct Suggestion {
     pub host: Option<String>,
     pub title: String,
     pub reason: String,
-    /// About how many it would save in each request.
+    /// About how many it would save in each request, or 0 if next to none.
     pub tokens: i64,
     /// The change to a host's file, if it is one.
     #[serde(skip)]
@@ -75,18 +75,17 @@ fn was_idle(used: &HostUse, (sessions, days): (i64, i64)) -> bool {
 /// The most helpful first.
 pub async fn list(app: &App, now: SystemTime) -> Result<Vec<Suggestion>, Error> {
     let own = app.clone();
-    let (summary, busy, mut found) = blocking(move || {
+    let (catalog, summary, busy) = blocking(move || {
         let catalog = Catalog::load(&own.context);
         let ledger = super::open(&own.context.home, &catalog)?;
-        let summary = ledger.summary(Range { now, days: DAYS })?;
-        let unused = to_switch_off(&own, &catalog, &summary);
-        Ok::<_, Error>((summary, ledger.busy_servers(now)?, unused))
+        Ok::<_, Error>((catalog, ledger.summary(Range { now, days: DAYS })?, ledger.busy_servers(now)?))
     })
     .await?;
     // Reading every host's files is the dear part, and a new user has nothing to be told.
-    let has_a_past =
-        summary.in_hosts.values().flat_map(BTreeMap::values).any(|used| used.days >= BEFORE_ROUTING.1);
-    let hosts = if has_a_past { hosts::list(app).await? } else { Vec::new() };
+    if summary.in_hosts.values().flat_map(BTreeMap::values).all(|used| used.days < BEFORE_ROUTING.1) {
+        return Ok(Vec::new());
+    }
+    let (hosts, mut found) = (hosts::list(app).await?, Vec::new());
     for host in &hosts {
         for way in host.ways.iter().filter(|way| way.can_change) {
             let Some(used) = summary.in_hosts.get(&way.host).and_then(|servers| servers.get(&way.server))
@@ -97,6 +96,8 @@ pub async fn list(app: &App, now: SystemTime) -> Result<Vec<Suggestion>, Error> 
             found.extend(to_move(host, way, used, is_busy));
         }
     }
+    let own = app.clone();
+    found.extend(blocking(move || to_switch_off(&own, &catalog, &summary, &hosts)).await);
     let dismissed = usher_hosts::dismissed(&app.context.home);
     found.retain(|suggestion| !dismissed.contains(&dismissal(&suggestion.id)));
     // Behind the search an unused server costs next to nothing, and is still there.
@@ -124,7 +125,7 @@ fn to_move(host: &HostStatus, way: &ServerWay, used: &HostUse, is_busy: bool) ->
                 saved as i64,
             )
         }
-        Way::Meta if is_busy && -savings.freed_per_request >= NOTABLE_LOSS => {
+        Way::Meta if is_busy && -savings.freed_per_request >= NOTABLE_TOKENS => {
             let reason = format!(
                 "{label} calls it on most days, and the searches for it cost more than its tools would."
             );
@@ -143,17 +144,32 @@ fn to_move(host: &HostStatus, way: &ServerWay, used: &HostUse, is_busy: bool) ->
     Some(Suggestion { id, step, server: server.clone(), host, title, reason, tokens, request: Some(request) })
 }
 
-fn to_switch_off(app: &App, catalog: &Catalog, summary: &Summary) -> Vec<Suggestion> {
+fn to_switch_off(app: &App, catalog: &Catalog, summary: &Summary, hosts: &[HostStatus]) -> Vec<Suggestion> {
+    let routed: HashMap<_, _> = (hosts.iter().flat_map(|host| &host.ways))
+        .filter(|way| way.way == Way::Meta)
+        .map(|way| ((way.host.as_str(), way.server.as_str()), way.wish))
+        .collect();
     let suggest = |view: &ServerView| {
         let server = view.name();
-        let usage = summary.servers.iter().find(|usage| usage.name == server)?;
-        let days = summary.in_hosts.values().filter_map(|servers| Some(servers.get(server)?.days)).max()?;
-        let is_idle = was_idle(&HostUse { savings: usage.savings.clone(), days }, BEFORE_SWITCHING_OFF);
+        let mut used = HostUse::default();
+        for (host, servers) in &summary.in_hosts {
+            let Some(HostUse { savings, days }) = servers.get(server) else { continue };
+            used.days = used.days.max(*days);
+            used.savings.sessions += savings.sessions;
+            used.savings.calls += savings.calls;
+            match routed.get(&(host.as_str(), server)) {
+                // The user has chosen to keep it there.
+                Some(Wish::Meta) => return None,
+                Some(_) => {}
+                None => used.savings.resting += savings.resting,
+            }
+        }
+        let (is_idle, savings) = (was_idle(&used, BEFORE_SWITCHING_OFF), used.savings);
         // A channel is there to speak, not to be called.
         if !is_idle || !view.is_on_anywhere() || cached_facts(view.context(), &view.entry)?.is_channel {
             return None;
         }
-        let mut reason = format!("None of its tools has run in {} sessions.", usage.savings.sessions);
+        let mut reason = format!("None of its tools has run in {} sessions.", savings.sessions);
         if view.cached().outline().is_some_and(|it| it.prompts + it.resources + it.templates > 0) {
             reason += " It also has prompts or resources, whose use is not recorded.";
         }
@@ -164,7 +180,9 @@ fn to_switch_off(app: &App, catalog: &Catalog, summary: &Summary) -> Vec<Suggest
             host: None,
             title: format!("Switch {server} off"),
             reason,
-            tokens: usage.savings.per_request(usage.savings.resting),
+            tokens: Some(savings.per_request(savings.resting))
+                .filter(|tokens| *tokens >= NOTABLE_TOKENS)
+                .unwrap_or(0),
             request: None,
         })
     };
