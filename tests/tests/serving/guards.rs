@@ -1,6 +1,6 @@
 use serde_json::json;
 use usher_tests::serving::Client;
-use usher_tests::{Era, Sandbox, assert_has, mock};
+use usher_tests::{Era, Sandbox, assert_has, eventually, mock};
 
 use crate::{ERAS, served};
 
@@ -9,7 +9,7 @@ fn nothing_gets_in_without_a_token_or_from_a_web_page() {
     let (sandbox, served, token) = served(&[]);
     for era in ERAS {
         let client = || Client::new(&served.address, "/mcp", era, &token);
-        let in_url = Client::new(&served.address, &format!("/mcp?token={token}"), era, "");
+        let in_url = Client::new(&served.address, &format!("/{token}/mcp"), era, "");
         for (mut client, status) in [
             (client().with("authorization", ""), 401),
             (client().with("authorization", &format!("Bearer {token}0")), 401),
@@ -24,6 +24,7 @@ fn nothing_gets_in_without_a_token_or_from_a_web_page() {
         }
     }
     assert!(sandbox.events("a", "start").is_empty());
+    eventually("the log says why", || sandbox.read("usher/logs/usher.log").contains("over HTTP: 401"));
     let own = format!("http://{}", served.address);
     assert_eq!(
         Client::new(&served.address, "/mcp", Era::Legacy, &token).with("origin", &own).hello().status,
@@ -36,7 +37,7 @@ fn an_allowed_page_and_a_token_for_urls_get_in() {
     let sandbox = Sandbox::with([mock("a", &[])]);
     let token = sandbox.token("t", &["--server", "a", "--in-url"]);
     let served = sandbox.serve_http(&["--allow-origin", "https://page.test", "--allow-host", "desk"]);
-    let client = Client::new(&served.address, &format!("/mcp?token={token}"), Era::Legacy, "");
+    let client = Client::new(&served.address, &format!("/{token}/mcp"), Era::Legacy, "");
     let mut client =
         client.with("authorization", "").with("origin", "https://page.test").with("host", "desk:1");
     let mut asking = client.again().with("access-control-request-headers", "authorization");
@@ -78,6 +79,8 @@ fn input_past_a_limit_is_refused() {
 
 #[test]
 fn one_token_cannot_take_every_session() {
+    // macOS starts a process with room for 256 open files.
+    usher_os::prepare_process();
     let sandbox = Sandbox::new();
     let (greedy, other, served) =
         (sandbox.token("greedy", &[]), sandbox.token("other", &[]), sandbox.serve_http(&[]));

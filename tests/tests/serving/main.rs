@@ -8,6 +8,8 @@ mod sessions;
 mod shell;
 mod switch;
 mod tokens;
+#[cfg(target_os = "linux")]
+mod window;
 
 use serde_json::{Value, json};
 use usher_tests::serving::Served;

@@ -55,6 +55,7 @@ fn a_kept_result_is_read_only_by_its_own_client() {
 /// and the stateless half are in one session.
 #[test]
 fn two_hundred_clients_at_once_get_nothing_of_anothers() {
+    usher_os::prepare_process();
     let sandbox = WithHub(Sandbox::with([with(mock("a", &[]), json!({"sharing": "machine"}))]));
     sandbox.usher(&["index"]).ok();
     let (token, served) = (sandbox.token("t", &["--server", "a"]), sandbox.serve_http(&[]));

@@ -1,4 +1,5 @@
 use serde_json::json;
+use usher_tests::mocks::with;
 use usher_tests::processes::is_alive;
 use usher_tests::{Sandbox, WithHub, assert_has, eventually, mock};
 
@@ -13,6 +14,18 @@ fn pairs_are_typed_by_the_tools_schema() {
     assert_has!(sandbox.usher(&["call", "a", "count", "text=a", "b"]).failed(), "\"b\" is not an argument");
     assert_has!(sandbox.usher(&["call", "b", "count", "text=a"]).failed(), "no capability \"b\"");
     assert!(sandbox.events("a", "count").is_empty());
+}
+
+#[test]
+fn select_reads_the_whole_result_and_loses_none() {
+    let sandbox = Sandbox::with([with(mock("a", &[]), json!({"resultBudgetTokens": 200}))]);
+    let select = |tool, argument, filter| sandbox.usher(&["call", "a", tool, argument, "--select", filter]);
+    assert_eq!(select("lines", "n=5000", r#"split("\n")[4998:5000][]"#).ok(), "line 4998\nline 4999\n");
+    assert_eq!(select("echo", r#"text=[{"id":1.10},{"id":"b"}]"#, ".[].id # each").ok(), "1.10\nb\n");
+    assert_has!(select("count", "n=1", ".[").failed(), "was not called");
+    assert!(sandbox.events("a", "count").is_empty());
+    assert_has!(select("echo", "text=precious", ".a.b").failed(), "the tool ran", "precious");
+    assert_has!(select("fail", "text=broken", "length").failed(), "broken");
 }
 
 #[test]

@@ -83,6 +83,9 @@ fn a_token_learns_nothing_of_what_it_may_not_reach() {
     let mut client = served.client(Era::Legacy, &one);
     assert_has!(client.route("hidden", "count", json!({})), "There is no capability");
     assert!(sandbox.events("hidden", "count").is_empty());
+    drop(served);
+    let log = sandbox.usher(&["log", "--failed", "--json"]).ok();
+    assert_has!(log, "token:one", "usher token edit one --server hidden");
 }
 
 #[test]

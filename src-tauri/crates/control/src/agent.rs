@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use usher_catalog::placement::PlacementReader;
-use usher_catalog::{Catalog, Entry, Sharing};
+use usher_catalog::{Catalog, Context, Entry, Sharing};
 use usher_downstream::{Client, Manifest, Supervisor};
-pub use usher_relay::{CallError, Cause};
+pub use usher_relay::{CallError, Cause, select};
 use usher_relay::{Mode, Options, Relay, Services, find_tool};
 use usher_wire::{Object, Outcome, Raw};
 
@@ -25,14 +25,39 @@ pub async fn try_tool(
         .await
 }
 
-/// A server that the catalog shares is warm already.
-fn kept_warm(mut catalog: Catalog, seconds: f64) -> Catalog {
-    for entry in catalog.entries.iter_mut().filter(|entry| entry.server.sharing == Sharing::Session) {
-        let entry = Arc::make_mut(entry);
-        (entry.server.sharing, entry.server.idle_timeout_seconds) = (Sharing::Project, Some(seconds));
-        entry.is_kept_warm = true;
+/// How a call from a shell differs from an agent's.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Shell {
+    /// The hub runs the server, and keeps it for the project's later calls until it has had none for so many seconds.
+    pub warm_seconds: Option<f64>,
+    /// No result is cut to its budget, since a filter is to read it.
+    pub wants_whole_results: bool,
+}
+
+impl Shell {
+    fn catalog(self, context: &Context) -> Catalog {
+        let mut catalog = Catalog::load(context);
+        for entry in catalog.entries.iter_mut().map(Arc::make_mut) {
+            // A server that the catalog shares is warm already.
+            if self.warm_seconds.is_some() && entry.server.sharing == Sharing::Session {
+                (entry.server.sharing, entry.server.idle_timeout_seconds) =
+                    (Sharing::Project, self.warm_seconds);
+                entry.is_kept_warm = true;
+            }
+            if self.wants_whole_results {
+                entry.server.result_budget_tokens = None;
+            }
+        }
+        catalog
     }
-    catalog
+}
+
+/// Finds what is wrong with a jq filter on any input, so that no tool is run for nothing. It blocks.
+pub fn check_filter(filter: &str) -> Result<(), String> {
+    let program = usher_catalog::release::program().map_err(|cause| cause.to_string())?;
+    let run = |filter: &str| usher_filter::run(&program, filter, &Raw::NULL).map(drop);
+    // The first compiles it and gives it no input. The second words the fault without what was put around it.
+    run(&format!("empty | ({filter}\n)")).or_else(|_| run(filter))
 }
 
 /// A relay with no host. Servers that it starts run until its supervisor is shut down.
@@ -44,19 +69,18 @@ pub struct Agent {
 impl Agent {
     /// `client` answers the questions of servers and of `ask` rules.
     pub fn new(supervisor: &Arc<Supervisor>, client: Arc<dyn Client>) -> Self {
-        Self::in_host(supervisor, None, None, client)
+        Self::in_host(supervisor, None, Shell::default(), client)
     }
 
-    /// The same, under what the host's own files say. With `warm`, the hub runs its servers, and keeps each for the
-    /// project's later agents until it has had no call for so many seconds.
+    /// The same, under what the host's own files say.
     pub fn in_host(
         supervisor: &Arc<Supervisor>,
         placements: Option<PlacementReader>,
-        warm: Option<f64>,
+        shell: Shell,
         client: Arc<dyn Client>,
     ) -> Self {
         let context = &supervisor.app.context;
-        let catalog = warm.map(|seconds| kept_warm(Catalog::load(context), seconds));
+        let catalog = (shell != Shell::default()).then(|| shell.catalog(context));
         let (services, options) =
             (Services::new(context), Options { placements, catalog, ..Options::default() });
         Self { relay: Relay::open(services, Arc::clone(supervisor), options), client }

@@ -22,9 +22,10 @@ use std::time::Duration;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use usher_application::App;
 
@@ -59,6 +60,7 @@ struct Front {
     settings: Settings,
     tokens: Tokens,
     sessions: Arc<Sessions>,
+    last_refusal_logged: Mutex<Option<Instant>>,
 }
 
 /// Serves until `stop` completes. Every session's servers have been stopped when this returns.
@@ -72,6 +74,7 @@ pub async fn serve(app: &App, settings: Settings, listeners: Listeners, stop: im
         settings,
         tokens: Tokens::new(app.context.home.clone(), stopping.clone()),
         sessions: Sessions::new(app.clone(), services),
+        last_refusal_logged: Mutex::default(),
     });
     let follow_tokens = async {
         loop {

@@ -111,7 +111,7 @@ impl Relay {
             return Err(answer::method_not_found(method));
         }
         // A server that is asleep has none of this session's tasks.
-        if method == "tasks/list" && !server.is_running() {
+        if method == "tasks/list" && caller.identity().era() == Era::Legacy && !server.is_running() {
             return Ok(Object::new().with("tasks", Raw::array([])).into());
         }
         self.forward(&server, method, params, caller).await

@@ -96,6 +96,12 @@ impl Relay {
         if self.host_view().named(name).is_some() {
             let message = format!("The agent called \"{name}\" through a route, but has its tools by name.");
             Problem::new(Logged::Misaddressed, message)
+        } else if let Some(token) = self.token_without(name.trim()) {
+            let text = "If it should, give the token that server.".to_owned();
+            let command =
+                Some(format!("usher token edit {token} --server {}", usher_os::shell_word(name.trim())));
+            let message = format!("The token {token} may not reach server \"{name}\".");
+            Problem { fix: Some(Fix::Advice { text, command }), ..Problem::new(Logged::Token, message) }
         } else if known.iter().any(|known| same_name(known, name.trim())) {
             let message = format!("Server \"{name}\" is switched off for this host or project.");
             Problem { fix: Some(Fix::Enable), ..Problem::new(Logged::Off, message) }
@@ -103,6 +109,15 @@ impl Relay {
             let near = did_you_mean(name, known).replace("Did you mean", "Did the agent mean");
             Problem::new(Logged::UnknownServer, format!("No server is named \"{name}\".{near}"))
         }
+    }
+
+    /// This session's token, if there is such a server and the token has no leave to reach it.
+    fn token_without(&self, server: &str) -> Option<String> {
+        let (context, catalog) = (self.pool.context(), self.pool.catalog());
+        let token = catalog.trust.token(context.token()?)?;
+        let (origin, _) =
+            catalog.in_force().into_iter().find(|(_, found)| same_name(&found.server.name, server))?;
+        (!token.reaches(catalog.trust.named(origin, server))).then(|| token.name.clone())
     }
 
     /// The server and the tool that a call which reached neither was most likely meant for. Either may be empty.

@@ -82,7 +82,7 @@ fn serve(is_modern: bool) -> (String, Served, Sandbox) {
     sandbox.usher(&["index"]).ok();
     let token = sandbox.token("suite", &["--server", "f", "--in-url", "--trusted"]);
     let served = sandbox.serve_http(&[]);
-    (format!("http://{}/mcp/f?token={token}", served.address), served, sandbox)
+    (format!("http://{}/{token}/mcp/f", served.address), served, sandbox)
 }
 
 fn run(suite: &Path, only: &[String]) -> ExitCode {

@@ -29,13 +29,13 @@
   let dialog = $state<"account" | "edit" | "signIn">();
   const close = () => (dialog = undefined);
 
-  /** Those that are connected, and any other that its entry names. */
+  /** Those that are connected, and any other that its entry names. A token names its own servers. */
   const hosts = $derived([
     ...new Set([
       ...(app.hosts.value?.filter((host) => host.connected).map(({ id }) => id) ?? []),
-      ...[...(info?.hosts ?? []), ...(info?.places.flatMap(({ host }) => host ?? []) ?? [])].map((host) =>
-        host.toLowerCase(),
-      ),
+      ...[...(info?.hosts ?? []), ...(info?.places.flatMap(({ host }) => host ?? []) ?? [])]
+        .map((host) => host.toLowerCase())
+        .filter((host) => !host.startsWith("token:")),
     ]),
   ]);
 

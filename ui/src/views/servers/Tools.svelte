@@ -23,6 +23,10 @@
     const place = chosen;
     return { place, tools: await call("tools", { name, place }) };
   });
+  const tokens = new Query(["catalog"], () => call("tokens"));
+  const holders = $derived(
+    tokens.value?.filter(({ allServers, servers }) => allServers || servers.includes(name)) ?? [],
+  );
   let filter = $state("");
   let trying = $state.raw<ToolInfo>();
 
@@ -30,6 +34,7 @@
     distinct([
       EVERYWHERE,
       ...hosts.map((host) => ({ host, project: null })),
+      ...holders.map((token) => ({ host: `token:${token.name}`, project: null })),
       ...info.places,
       ...[...(info.projects ?? []), app.project].map((project) => ({ host: null, project })),
       chosen,

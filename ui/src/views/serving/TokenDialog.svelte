@@ -81,7 +81,7 @@
           </label>
           <label class="check">
             <input type="checkbox" bind:checked={terms.inUrl} /> It cannot send a header, so take
-            <code>?token=</code>
+            <code>/TOKEN/mcp</code>
           </label>
         </div>
       </details>

@@ -33,7 +33,7 @@ pub struct Token {
     pub project: Option<PathBuf>,
     /// Whether its client speaks for the user: in answers to `ask` rules, and in naming roots.
     pub trusted: bool,
-    /// Whether it is taken from an address's query, where logs and histories keep it.
+    /// Whether it is taken from an address, where logs and histories keep it.
     pub in_url: bool,
 }
 
@@ -55,6 +55,10 @@ impl Token {
     /// The text is random, so a slow hash would add nothing.
     pub fn hash_of(text: &str) -> String {
         files::digest(text)
+    }
+
+    pub fn reaches(&self, server: Option<&Record>) -> bool {
+        self.all_servers || server.is_some_and(|server| server.tokens.contains(&self.name))
     }
 
     /// The id of the host that its sessions count as.
@@ -147,11 +151,8 @@ impl Catalog {
     /// Leaves only what the token may reach, so that nothing above can list, find or name the rest.
     pub(crate) fn narrow_to(&mut self, token: &str) {
         let token = self.trust.token(token).cloned().unwrap_or_default();
-        let reaches = |record: Option<&Record>| {
-            token.all_servers || record.is_some_and(|record| record.tokens.contains(&token.name))
-        };
-        self.entries.retain(|entry| reaches(self.trust.named(&entry.origin, entry.name())));
-        self.worlds.take_if(|worlds| !reaches(self.trust.named(&worlds.origin, WORLDS)));
+        self.entries.retain(|entry| token.reaches(self.trust.named(&entry.origin, entry.name())));
+        self.worlds.take_if(|worlds| !token.reaches(self.trust.named(&worlds.origin, WORLDS)));
         if !token.skills {
             self.sources.clear();
         }

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::json;
 use usher_application::App;
-use usher_control::agent::Agent;
+use usher_control::agent::{self, Agent, Shell};
 use usher_control::arguments;
 use usher_downstream::{Client, Supervisor, Unattended};
 use usher_wire::protocol::Identity;
@@ -48,6 +48,9 @@ pub struct Call {
     /// Each as key=value or key:=JSON; or all as one JSON object, which `-` reads from stdin
     #[arg(value_name = "ARGUMENT")]
     arguments: Vec<String>,
+    /// Print only what this jq filter gives for the result, a value on each line
+    #[arg(long, value_name = "FILTER", conflicts_with = "json")]
+    select: Option<String>,
     /// Leave the server running for the next call with --warm in this folder, until it has had none for so long
     #[arg(long, value_name = "SECONDS", num_args = 0..=1, require_equals = true, default_missing_value = "600")]
     warm: Option<NonZeroU32>,
@@ -59,14 +62,25 @@ pub struct Call {
 impl Call {
     pub async fn run(self, app: &App) -> Result<ExitCode> {
         let whole = self.whole_arguments()?;
+        if let Some(Err(why)) = self.select.as_deref().map(agent::check_filter) {
+            bail!("the tool was not called, since --select is no jq filter. {why}");
+        }
         let supervisor = Supervisor::new(app);
         let host_rules = usher_control::placement::in_place_of_host(&app.context);
-        let (user, warm) =
-            (AtTerminal(Unattended::new(&app.context)), self.warm.map(|time| time.get().into()));
-        let agent = Agent::in_host(&supervisor, host_rules, warm, Arc::new(user));
+        let warm_seconds = self.warm.map(|time| time.get().into());
+        let shell = Shell { warm_seconds, wants_whole_results: self.select.is_some() };
+        let agent = Agent::in_host(
+            &supervisor,
+            host_rules,
+            shell,
+            Arc::new(AtTerminal(Unattended::new(&app.context))),
+        );
         let outcome = self.call(&agent, whole).await;
         supervisor.shut_down().await;
-        print(outcome?, self.json)
+        match (outcome?, &self.select) {
+            (Ok(result), Some(filter)) if !result.has("isError", "true") => print_selected(&result, filter),
+            (outcome, _) => print(outcome, self.json),
+        }
     }
 
     /// `None` if they are pairs, which only the tool's schema makes sense of.
@@ -94,6 +108,16 @@ impl Call {
         };
         Ok(agent.call(&self.name, &self.tool, arguments).await)
     }
+}
+
+fn print_selected(result: &Raw, filter: &str) -> Result<ExitCode> {
+    match agent::select(result, filter) {
+        Ok(lines) if lines.is_empty() => {}
+        Ok(lines) => terminal::output(&lines),
+        // The tool has run, and perhaps must not run again.
+        Err(why) => bail!("the tool ran, but --select gave nothing. {why}\nThe whole result:\n{result}"),
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn print(outcome: Outcome, as_json: bool) -> Result<ExitCode> {

@@ -18,7 +18,7 @@ pub enum Tokens {
         /// Let its client answer `ask` rules and name roots, as a host on this machine can
         #[arg(long)]
         trusted: bool,
-        /// Also take it as ?token=TOKEN, for a client that cannot send a header
+        /// Also take it in the address, as /TOKEN/mcp, for a client that cannot send a header
         #[arg(long)]
         in_url: bool,
     },
@@ -29,7 +29,6 @@ pub enum Tokens {
         json: bool,
     },
     /// Change what a token may reach
-    #[command(arg_required_else_help = true)]
     Edit {
         name: String,
         #[command(flatten)]
@@ -131,6 +130,9 @@ fn print(rows: &[TokenRow]) {
         let mut reached =
             if reach.all_servers { vec!["every server".to_owned()] } else { reach.servers.clone() };
         reached.extend(reach.skills.then(|| "skills".to_owned()));
+        if reached.is_empty() {
+            reached.push("nothing".to_owned());
+        }
         let mut notes = vec![format!("made {}", terminal::ago(*created))];
         notes.extend(terms.project.as_ref().map(|project| format!("in {}", project.display())));
         notes.extend(terms.trusted.then(|| "trusted".to_owned()));

@@ -14,7 +14,7 @@ pub fn standard(method: &str, params: &Object, headers: &mut HeaderMap) {
     let member = match method {
         "tools/call" | "prompts/get" => "name",
         "resources/read" => "uri",
-        _ if method.starts_with("tasks/") => "taskId",
+        "tasks/get" | "tasks/update" | "tasks/cancel" => "taskId",
         _ => return,
     };
     if let Some(name) = params.text(member) {

@@ -35,6 +35,7 @@ const MAX_BODY_MIB: usize = 64;
 const BODY_TIME: Duration = Duration::from_secs(120);
 /// A call that takes longer is answered as a stream, since clients wait only so long for headers.
 const JSON_PATIENCE: Duration = Duration::from_secs(5);
+const LOG_PAUSE: Duration = Duration::from_secs(10);
 
 type Request = hyper::Request<Incoming>;
 
@@ -47,14 +48,22 @@ fn query(uri: &Uri, key: &str) -> Option<String> {
     pairs.find(|(name, _)| name == key).map(|(_, value)| value.into_owned())
 }
 
+/// A token may come before [`PATH`]. It is not in the query, which some clients drop.
+fn split_token(path: &str) -> (Option<&str>, &str) {
+    match path.get(1..).and_then(|rest| rest.find('/')).map(|end| path.split_at(end + 1)) {
+        Some((first, rest)) if first != PATH => (Some(&first[1..]), rest),
+        _ => (None, path),
+    }
+}
+
 fn takes_events(headers: &HeaderMap) -> bool {
     let mut accepted = headers.get_all(header::ACCEPT).iter().filter_map(|kinds| kinds.to_str().ok());
     accepted.any(|kinds| kinds.contains("text/event-stream"))
 }
 
 /// 2025-11-25 brought the empty event that opens a stream.
-fn is_primed(headers: &HeaderMap) -> bool {
-    text(headers, VERSION) == Some(LEGACY[0])
+fn is_primed(used: &Use) -> bool {
+    used.0.session.version() == LEGACY[0]
 }
 
 fn random_id() -> Result<String, Refusal> {
@@ -85,13 +94,13 @@ impl Front {
     pub(super) async fn answer(&self, request: Request) -> Response {
         let page = match guard::check(&self.settings, request.headers()) {
             Ok(page) => page,
-            Err(why) => return Refusal::new(StatusCode::FORBIDDEN, why).into_response(),
+            Err(why) => return self.refuse(Refusal::new(StatusCode::FORBIDDEN, why)),
         };
         let asked = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
         let mut response = if page.is_some() && request.method() == Method::OPTIONS {
             reply::empty(StatusCode::NO_CONTENT)
         } else {
-            self.dispatch(request).await.unwrap_or_else(Refusal::into_response)
+            self.dispatch(request).await.unwrap_or_else(|refusal| self.refuse(refusal))
         };
         if let Some(origin) = page {
             guard::admit_page(origin, asked, response.headers_mut());
@@ -99,9 +108,20 @@ impl Front {
         response
     }
 
+    /// Clients seldom show why they were refused, so the log does, though not so often that a flood could fill it.
+    fn refuse(&self, refusal: Refusal) -> Response {
+        let mut last = self.last_refusal_logged.lock();
+        if !refusal.is_routine() && last.is_none_or(|last| last.elapsed() > LOG_PAUSE) {
+            *last = Some(Instant::now());
+            tracing::warn!("refused a request over HTTP: {refusal}");
+        }
+        refusal.into_response()
+    }
+
     async fn dispatch(&self, request: Request) -> Result<Response, Refusal> {
-        let mode = self.mode_at(request.uri())?;
-        let holder = self.authenticate(&request)?;
+        let (in_url, path) = split_token(request.uri().path());
+        let mode = self.mode_at(path, request.uri())?;
+        let holder = self.authenticate(request.headers(), in_url)?;
         count(&holder, 1)?;
         match *request.method() {
             Method::POST => self.post(&holder, mode, request).await,
@@ -118,9 +138,9 @@ impl Front {
     }
 
     /// `/mcp`, with `?mode=` if it is not to be the usual one, or `/mcp/NAME` for one server as itself.
-    fn mode_at(&self, uri: &Uri) -> Result<Mode, Refusal> {
+    fn mode_at(&self, path: &str, uri: &Uri) -> Result<Mode, Refusal> {
         let not_found = || Refusal::new(StatusCode::NOT_FOUND, format!("Usher serves MCP at {PATH}."));
-        let name = match uri.path().trim_end_matches('/').strip_prefix(PATH).ok_or_else(not_found)? {
+        let name = match path.trim_end_matches('/').strip_prefix(PATH).ok_or_else(not_found)? {
             "" => None,
             rest => Some(rest.strip_prefix('/').ok_or_else(not_found)?),
         };
@@ -135,20 +155,19 @@ impl Front {
         }
     }
 
-    fn authenticate(&self, request: &Request) -> Result<Arc<Holder>, Refusal> {
+    fn authenticate(&self, headers: &HeaderMap, in_url: Option<&str>) -> Result<Arc<Holder>, Refusal> {
         if !self.tokens.refresh() {
             let why = "Usher cannot read its tokens, so it takes none. `usher doctor` says why.";
             return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why));
         }
-        let credentials =
-            text(request.headers(), header::AUTHORIZATION).and_then(|text| text.split_once(' '));
+        let credentials = text(headers, header::AUTHORIZATION).and_then(|text| text.split_once(' '));
         let bearer = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        match (bearer, query(request.uri(), "token")) {
+        match (bearer, in_url) {
             (Some((_, token)), _) => self.tokens.find(token.trim()).ok_or_else(|| {
                 Refusal::unauthorized("This token is not known, or was removed. `usher token add` makes one.")
             }),
             (None, Some(token)) => {
-                self.tokens.find(&token).filter(|holder| holder.token.in_url).ok_or_else(|| {
+                self.tokens.find(token).filter(|holder| holder.token.in_url).ok_or_else(|| {
                     Refusal::unauthorized(
                         "Only a token from `usher token add --in-url` is taken from the address.",
                     )
@@ -199,8 +218,17 @@ impl Front {
         let requests = messages.iter().filter(|message| matches!(message, Message::Request { .. })).count();
         let feed = Feed::new(requests, takes_events(headers));
         let mut held = Held { used, stateless_request: None, stream: None };
+        // Splitting reads every byte, so the first message's params are not split again.
+        let mut split = Some(params);
         for message in messages {
-            held.stateless_request = held.used.0.session.post(message, &feed).filter(|_| is_stateless);
+            match (message, split.take()) {
+                (Message::Request { id, method, params }, split) => {
+                    let params = split.or_else(|| params?.object()).unwrap_or_default();
+                    let id = held.used.0.session.post_request(id, method, params, &feed);
+                    held.stateless_request = id.filter(|_| is_stateless);
+                }
+                (message, _) => held.used.0.session.post(message),
+            }
         }
         let patience = if feed.takes_events { JSON_PATIENCE } else { Duration::MAX };
         let mut response = match timeout(patience, feed.responses_alone()).await {
@@ -213,7 +241,7 @@ impl Front {
             _ => {
                 held.stream = held.used.0.streams.as_ref().map(|streams| streams.keep(&feed));
                 reply::events(
-                    Reading { feed, number: held.stream, seen: None, is_primed: is_primed(headers) },
+                    Reading { feed, number: held.stream, seen: None, is_primed: is_primed(&held.used) },
                     held,
                 )
             }
@@ -277,8 +305,7 @@ impl Front {
     fn listen(&self, holder: &Holder, headers: &HeaderMap) -> Result<Response, Refusal> {
         let used = self.legacy_session(holder, headers)?;
         let last_event = text(headers, HeaderName::from_static("last-event-id"));
-        let reading =
-            used.0.streams.as_ref().and_then(|streams| streams.find(last_event, is_primed(headers)));
+        let reading = used.0.streams.as_ref().and_then(|streams| streams.find(last_event, is_primed(&used)));
         let reading = reading.ok_or_else(|| Refusal::new(StatusCode::GONE, "That stream has ended."))?;
         if reading.number == Some(0) {
             used.0.note_listening();
@@ -324,7 +351,8 @@ async fn read_messages(mut body: Incoming) -> Result<(Vec<Message>, bool), Refus
         return Err(too_large());
     }
     let cut_short = || Refusal::new(StatusCode::REQUEST_TIMEOUT, "The request's body did not arrive whole.");
-    let (deadline, mut bytes) = (Instant::now() + BODY_TIME, Vec::new());
+    let (deadline, mut bytes) =
+        (Instant::now() + BODY_TIME, Vec::with_capacity(body.size_hint().lower() as usize));
     while let Some(frame) = timeout_at(deadline, body.frame()).await.map_err(|_| cut_short())? {
         let part = frame.map_err(|_| cut_short())?.into_data().unwrap_or_default();
         if bytes.len() + part.len() > limit {

@@ -34,6 +34,12 @@ pub(super) struct Refusal {
     error: Raw,
 }
 
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.status.as_u16(), self.error.get("message").unwrap_or(Raw::NULL))
+    }
+}
+
 impl Refusal {
     pub fn new(status: StatusCode, why: impl AsRef<str>) -> Self {
         Self { status, id: Raw::NULL, error: error(code::INVALID_REQUEST, why) }
@@ -49,6 +55,11 @@ impl Refusal {
             id: id.cloned().unwrap_or(Raw::NULL),
             error: error(code, why),
         }
+    }
+
+    /// Whether clients get it in the ordinary course of finding out what a server offers.
+    pub fn is_routine(&self) -> bool {
+        matches!(self.status, StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED | StatusCode::GONE)
     }
 
     pub fn into_response(self) -> Response {

@@ -9,8 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use usher_catalog::Catalog;
+use usher_downstream::Client;
 use usher_wire::protocol::meta;
-use usher_wire::{Message, Outcome, Raw, code, error};
+use usher_wire::{Message, Object, Outcome, Raw, code, error};
 
 use super::Session;
 use super::feed::Feed;
@@ -40,36 +41,27 @@ impl Exchanges {
         self.general.is_none()
     }
 
-    /// Notes where a request is to be answered, and gives it the id and progress token that it has in the session.
-    fn open(
-        &self,
-        id: &mut Raw,
-        method: &str,
-        params: &mut Option<Raw>,
-        feed: &Arc<Feed>,
-    ) -> Result<(), Raw> {
+    /// Notes where a request is to be answered, and gives the id that it has in the session.
+    fn open(&self, given_id: &Raw, method: &str, params: &mut Object, feed: &Arc<Feed>) -> Result<Raw, Raw> {
         let mut open = self.open.lock();
         if open.len() >= MAX_OPEN_REQUESTS {
             return Err(error(code::INTERNAL, format!("more than {MAX_OPEN_REQUESTS} requests are open")));
         }
-        let (given_id, mut given_token) = (id.detached(), None);
+        let (given_id, mut given_token) = (given_id.detached(), None);
+        let mut id = given_id.clone();
         if self.is_stateless() {
-            *id = Raw::of(&self.last_number.fetch_add(1, Ordering::Relaxed));
-            let members = params.as_ref().and_then(Raw::object).unwrap_or_default();
-            let inner = members.object("_meta");
-            given_token = inner.get(meta::PROGRESS_TOKEN).map(Raw::detached);
+            id = Raw::of(&self.last_number.fetch_add(1, Ordering::Relaxed));
+            let members = params.object("_meta");
+            given_token = members.get(meta::PROGRESS_TOKEN).map(Raw::detached);
             if given_token.is_some() {
-                *params = Some(members.with("_meta", inner.with(meta::PROGRESS_TOKEN, id.clone())).into());
+                params.set("_meta", members.with(meta::PROGRESS_TOKEN, id.clone()));
             }
-        } else if open.contains_key(id) {
+        } else if open.contains_key(&id) {
             return Err(error(code::INVALID_REQUEST, format!("the request {id} is still open")));
         }
         let is_subscription = method == "subscriptions/listen";
-        open.insert(
-            id.detached(),
-            Exchange { feed: Arc::clone(feed), given_id, given_token, is_subscription },
-        );
-        Ok(())
+        open.insert(id.clone(), Exchange { feed: Arc::clone(feed), given_id, given_token, is_subscription });
+        Ok(id)
     }
 
     pub(super) fn given_id(&self, id: &Raw) -> Option<Raw> {
@@ -124,20 +116,30 @@ fn answer(feed: &Feed, id: Raw, outcome: Outcome, members: &str) {
 }
 
 impl Session {
-    /// Takes one message of a client. A request is answered in `feed`, and its id in the session is returned.
-    pub(crate) fn post(self: &Arc<Self>, mut message: Message, feed: &Arc<Feed>) -> Option<Raw> {
-        let mut own_id = None;
-        if let (Message::Request { id, method, params }, Some(exchanges)) =
-            (&mut message, &self.host.exchanges)
-        {
-            if let Err(refusal) = exchanges.open(id, method, params, feed) {
-                answer(feed, id.clone(), Err(refusal), "");
-                return None;
-            }
-            own_id = Some(id.clone());
+    /// Takes a client's request, which is answered in `feed`. Gives its id in the session while it is open.
+    pub(crate) fn post_request(
+        self: &Arc<Self>,
+        id: Raw,
+        method: String,
+        mut params: Object,
+        feed: &Arc<Feed>,
+    ) -> Option<Raw> {
+        let opened = self.host.exchanges.as_ref()?.open(&id, &method, &mut params, feed);
+        let id = opened.map_err(|refusal| answer(feed, id, Err(refusal), "")).ok()?;
+        if let Err(refusal) = self.request(id.clone(), method, params) {
+            self.host.respond(id.clone(), Err(refusal), "");
         }
+        Some(id)
+    }
+
+    /// Takes a notification, or the answer to a question.
+    pub(crate) fn post(self: &Arc<Self>, message: Message) {
         self.receive(Ok(message));
-        own_id
+    }
+
+    /// The version of the protocol that the client speaks.
+    pub(crate) fn version(&self) -> &'static str {
+        self.host.identity().version
     }
 
     pub(crate) fn cancel(&self, id: &Raw) {

@@ -18,9 +18,10 @@ use super::{Table, middle, timed};
 use crate::setup;
 use crate::shell::run as run_command;
 
-/// Bytes of text each way, and how many calls each makes in a turn.
+/// Bytes of text each way, and how many calls each makes in a turn. supergateway refuses a large request, so there only
+/// the result is large.
 const SIZES: [(&str, usize, usize); 3] =
-    [("100 bytes", 100, 100), ("10 KB", 10_000, 50), ("1 MB", 1_000_000, 3)];
+    [("100 bytes", 100, 100), ("10 KB", 10_000, 50), ("A 1 MB result", 1_000_000, 3)];
 /// The first warms up the proxies' compilers, and is not counted.
 const TURNS: usize = 11;
 /// Set once the benchmark is in a network of its own, where every port is free.
@@ -79,8 +80,12 @@ fn measure(folder: &Path) -> Result<Table> {
         Table::new(&["On stdio", "Usher adds", "mcp-proxy (PyPI)", "mcp-proxy (npm)", "supergateway"]);
     let mut last_id = 1;
     for (name, size, count) in SIZES {
-        let text = "x".repeat(size);
-        let mut call = peer::call("echo", json!({"text": text}));
+        let text = "A".repeat(size);
+        let mut call = if size < 100_000 {
+            peer::call("echo", json!({"text": text}))
+        } else {
+            peer::call("picture", json!({"n": size}))
+        };
         let (mut bare, mut times) = (Vec::new(), vec![Vec::new(); clients.len()]);
         for turn in 0..TURNS {
             bare.push(direct.time(count, &call, &text));
