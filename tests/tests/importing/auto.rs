@@ -115,6 +115,48 @@ fn the_users_shared_entry_routes_for_a_project_that_has_none() {
 }
 
 #[test]
+fn a_projects_shared_entry_serves_only_those_who_have_none() {
+    let sandbox = claude_code();
+    sandbox.write(SHARED, json!({"mcpServers": {"team": entry(&sandbox, "team", &[])}}).to_string());
+    sandbox.usher(&["init", "--yes"]).ok();
+    sandbox
+        .write("project/skills/deploy/SKILL.md", "---\nname: deploy\ndescription: Ships it.\n---\nShip.\n");
+    let path = "project/orchestrator.config.json";
+    let mut catalog: serde_json::Value = sandbox.read(path).parse().unwrap();
+    catalog["skills"] = json!({"sources": [{"id": "ours", "type": "directory", "path": "skills"}]});
+    sandbox.write(path, catalog.to_string());
+    sandbox.usher(&["init", "--yes"]).ok();
+    sandbox.usher(&["review", "--yes"]).ok();
+    assert!(!sandbox.read(SHARED).contains("\"usher\":"));
+    let offers_skills = |file: &str, name: &str| {
+        json!(open_entry(&sandbox, file, name, "project").tools()).to_string().contains("skill")
+    };
+    assert!(offers_skills(SHARED, "usher-project"));
+
+    sandbox.usher(&["import", "--yes"]).ok();
+    assert_eq!(open_entry(&sandbox, SHARED, "usher-project", "project").tool_names(), [""; 0]);
+    assert!(offers_skills(CLAUDE, "usher"));
+}
+
+#[test]
+fn an_import_leaves_the_entry_that_joining_a_team_wrote() {
+    let sandbox = claude_code();
+    let team = json!({"capabilities": [usher_tests::mock("tracker", &[])]});
+    let site = usher_tests::http::serve(move |_, reply| reply.json(200, &team));
+    sandbox.write(SHARED, "{\"mcpServers\": {}}");
+    sandbox.usher(&["init", "--central-url", &format!("{site}/team.json"), "--yes"]).ok();
+    sandbox.usher(&["index"]).ok();
+    let (written, has_tracker) = (sandbox.read(SHARED), |file: &str, name: &str| {
+        json!(open_entry(&sandbox, file, name, "project").tools()).to_string().contains("tracker")
+    });
+    assert!(!written.contains("\"usher\":") && has_tracker(SHARED, "usher-project"));
+
+    sandbox.usher(&["import", "--yes"]).ok();
+    assert_eq!(sandbox.read(SHARED), written);
+    assert!(has_tracker(CLAUDE, "usher") && !has_tracker(SHARED, "usher-project"));
+}
+
+#[test]
 fn a_linked_worktree_has_the_acceptances_and_secrets_of_its_main_checkout() {
     let sandbox = Sandbox::new();
     let team = json!({"command": binary("mock-server"), "env": {"TEAM_TOKEN": "t0k3n-of-the-team"}});

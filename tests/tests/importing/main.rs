@@ -6,6 +6,8 @@ mod import;
 mod inputs;
 mod projects;
 mod terminal;
+#[cfg(target_os = "linux")]
+mod wsl;
 
 use std::path::Path;
 

@@ -63,6 +63,13 @@ pub use stamps::Stamps;
 pub use view::{Catalog, Entry, Obstacle};
 pub use watch::Watcher;
 
+/// What follows a host's id if the host runs inside WSL, as in `claude-code:wsl-ubuntu`.
+pub const WSL_SET: &str = ":wsl-";
+
+pub fn is_wsl_host(id: &str) -> bool {
+    id.contains(WSL_SET)
+}
+
 /// Names of servers and hosts are compared without case.
 pub fn same_name(a: &str, b: &str) -> bool {
     if a.is_ascii() && b.is_ascii() {

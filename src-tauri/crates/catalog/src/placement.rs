@@ -31,6 +31,8 @@ pub struct Placements {
     pub files: Vec<PathBuf>,
     /// The host charges every request for any server that advertises resources.
     pub resources_cost_tokens: bool,
+    /// Another of the host's entries serves all that this one would.
+    pub serves_nothing: bool,
     /// Whether the host's own tool search is on, where its settings decide that.
     pub host_searches: Option<bool>,
     /// The characters past which the host cuts a result, or puts it in a file.

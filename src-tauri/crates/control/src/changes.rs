@@ -35,6 +35,9 @@ pub struct ToolChange {
 
 /// For every catalog and project. It starts nothing: changes are found whenever a server runs.
 pub fn list(context: &Context) -> Vec<ChangedServer> {
+    if !Review::any_has_changes(&context.home) {
+        return Vec::new();
+    }
     let (home, Catalog { trust, files, .. }) = (&context.home, Catalog::load(context));
     // A server that was taken out by hand keeps its record, in case it was only commented out.
     let is_gone = |catalog: &str, name: &str| {

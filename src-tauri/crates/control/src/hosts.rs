@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use usher_application::App;
+use usher_catalog::trust::Trust;
 use usher_catalog::{Catalog, Context};
 use usher_downstream::cached_facts;
 pub use usher_hosts::placement::{Way, Wish};
@@ -56,7 +57,9 @@ async fn blocking_with_facts<T: Send + 'static>(
 /// What a relay that is launched in this context must find out from its host.
 pub fn clues(context: &Context) -> Clues {
     let host = context.host.as_deref().and_then(Host::of_id);
-    let is_placed = context.project != context.cwd || context.project_config.is_some();
+    // The roots of a host inside WSL are Linux's paths.
+    let is_in_wsl = context.host.as_deref().is_some_and(usher_catalog::is_wsl_host);
+    let is_placed = context.project != context.cwd || context.project_config.is_some() || is_in_wsl;
     let host_of_client: fn(&str) -> Option<&'static str> = |name| Some(Host::of_client(name)?.id);
     Clues {
         host_of_client: Some(host_of_client),
@@ -162,13 +165,13 @@ pub async fn apply_job(
     preview: &Plan,
     findings: Findings,
 ) -> Result<Plan, Error> {
-    let (job, preview) = (job.into(), preview.clone());
+    let (job, preview, were_tried) = (job.into(), preview.clone(), !findings.summaries.is_empty());
     let done = blocking_with_facts(app, move |machine, store| {
         usher_hosts::apply_job(machine, store, job, &preview, &findings, &mut drop)
     });
     let mut done = with_notice(app, done.await?);
     // The sizes of the servers that were tried are known now that the catalog has them.
-    if done.ways.iter().any(|way| way.way == Way::BySize) {
+    if were_tried && done.ways.iter().any(|way| way.way == Way::BySize) {
         let statuses = list(app).await.unwrap_or_default();
         let now: HashMap<_, _> =
             statuses.iter().flat_map(|host| &host.ways).map(|way| (&way.id, way)).collect();
@@ -228,7 +231,8 @@ pub async fn sign_in<Pasted: Future<Output = String>>(
     let Some(trial) = found.into_iter().find(|trial| trial.ids.iter().any(|known| known == id)) else {
         return Ok(());
     };
-    let (own, entry) = trials::stage(app, preview, &trial);
+    let (own, entry) =
+        trials::stage(app, preview, &Trust::load(&app.context.home).unwrap_or_default(), &trial);
     let outcome = crate::sign_in::login_to(&own, entry, visit).await;
 
     let problem = outcome.map_or_else(

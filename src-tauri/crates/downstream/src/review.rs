@@ -97,6 +97,12 @@ impl Review {
         Self { folder: home.reviews().join(server.key()), home: home.clone(), server: server.clone() }
     }
 
+    /// Whether any server's has, which is told without a catalog.
+    pub fn any_has_changes(home: &Home) -> bool {
+        let mut folders = fs::read_dir(home.reviews()).into_iter().flatten().flatten();
+        folders.any(|folder| !pending_files(&folder.path()).is_empty())
+    }
+
     pub fn has_changes(&self) -> bool {
         !pending_files(&self.folder).is_empty()
     }

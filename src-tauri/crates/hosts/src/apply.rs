@@ -18,7 +18,7 @@ use usher_secrets::{Scope, Store};
 use crate::document::Edit;
 use crate::files::{self, Exclusions, Loaded};
 use crate::journal::{self, Backup, Cipher, Header, Record, Undo};
-use crate::{Error, Machine, Plan, Reason, launcher, running};
+use crate::{Error, Machine, Plan, Reason, launcher, running, wsl};
 
 /// Claude Code takes a lock of this age to be abandoned.
 const STALE_LOCK: Duration = Duration::from_secs(10);
@@ -124,13 +124,17 @@ pub(crate) fn replace(
     machine.usher_home.history.record(&step, || {
         let _lock = HostLock::take(path)?;
         let is_same = |file: &Path| files::read(file).is_ok_and(|now| now.as_deref() == expected);
-        let is_done = match content {
-            Some(content) => write_atomic_if(path, content, is_same)?,
-            None if is_same(path) => {
+        let is_done = match (content, wsl::place_of(path)) {
+            (Some(content), Some((distro, file))) => {
+                let write = || wsl::write(machine, &distro, &file, content, expected.is_none());
+                is_same(path) && write().map(|()| true).map_err(|cause| Error::write(path, cause))?
+            }
+            (Some(content), None) => write_atomic_if(path, content, is_same)?,
+            (None, _) if is_same(path) => {
                 let target = usher_home::files::link_chain(path).pop().unwrap_or_else(|| path.to_owned());
                 usher_os::remove_file(&target).map(|()| true).map_err(|cause| Error::write(path, cause))?
             }
-            None => false,
+            (None, _) => false,
         };
         if is_done { Ok(()) } else { Err(Error::Changed { path: path.to_owned() }) }
     })

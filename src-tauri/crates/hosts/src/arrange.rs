@@ -287,7 +287,7 @@ impl Arranger<'_, '_, '_> {
                     self.placer.slots_of(&source.id).into_iter().map(|slot| self.placer.server(slot));
                 let shared = relay::Shared {
                     launch: &launch,
-                    name: source.relay_name(),
+                    name: source.relay_name(mode),
                     mode,
                     servers: servers.collect(),
                     replaces: &replaces,
@@ -296,13 +296,14 @@ impl Arranger<'_, '_, '_> {
                 if mode == Mode::Auto
                     && (!exists || self.group.fill == Fill::All)
                     && Rc::ptr_eq(&source, &home)
+                    && !is_for_project
                 {
                     self.add_consent(&home, &launch.command);
                 }
             } else if exists {
                 self.changes.remove_shared(&source, &loaded);
             }
-            self.changes.add_host(&source, mode, &launch.command);
+            self.changes.add_host(&source, mode, &self.detector.files.machine.path_of(&launch.command));
         }
     }
 }

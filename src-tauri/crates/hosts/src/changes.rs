@@ -149,7 +149,8 @@ impl Changes {
             at: entry.at.clone(),
             is_list: entry.is_list,
             member: Member::new(&entry.name, entry.value.clone()),
-            project: entry.project.clone(),
+            // A project inside WSL is not followed when it moves.
+            project: entry.project.clone().filter(|_| !usher_catalog::is_wsl_host(&found.source.id)),
             server: placed.name,
             secrets,
             renewed: Vec::new(),
@@ -218,6 +219,13 @@ impl Changes {
         self.removed.contains(&entry_id(&source.path, at, name))
     }
 
+    /// The trials of the entries of this host.
+    pub fn trials_of(&mut self, is_host: impl Fn(&str) -> bool) -> impl Iterator<Item = &mut Trial> {
+        let own = self.plan.servers.iter().filter(|server| is_host(&server.host));
+        let own: HashSet<_> = own.map(|server| server.id.clone()).collect();
+        self.trials.values_mut().filter(move |trial| trial.ids.first().is_some_and(|id| own.contains(id)))
+    }
+
     pub fn add_claim(&mut self, source: &Source, claim: Claim) {
         self.writes.entry(canonical(&source.path)).and_modify(|write| write.header.claims.push(claim));
     }
@@ -252,9 +260,8 @@ impl Changes {
     }
 
     /// Lists the host, if anything changes for it.
-    pub fn add_host(&mut self, source: &Source, mode: Mode, command: &str) {
+    pub fn add_host(&mut self, source: &Source, mode: Mode, program: &Path) {
         // An entry that is right does not work while its program is missing, and applying puts that back.
-        let program = Path::new(command);
         if (program.is_absolute() && !program.exists())
             || self.writes.values().any(|write| write.header.host == source.id && !write.edits.is_empty())
         {
@@ -265,7 +272,7 @@ impl Changes {
     /// Files that get a relay come first, so that no host is ever without both it and its servers.
     pub fn finish(mut self, files: &mut Files) -> (Plan, Vec<Trial>, Vec<FileWrite>) {
         let is_listed = |seat: &Seat| self.plan.hosts.iter().any(|host| host.id == seat.source.host.id);
-        self.seats.retain(is_listed);
+        self.seats.retain(|seat| is_listed(seat) && files.is_shown());
         self.plan.ways = crate::ways::decide(files, &self.seats);
         self.plan.weigh_savings();
         let mut writes: Vec<_> = self.writes.into_values().filter(|write| !write.edits.is_empty()).collect();
@@ -274,6 +281,9 @@ impl Changes {
             // The preview shows each container's removals and additions together.
             let order: IndexSet<_> = write.edits.iter().map(|edit| edit.at.clone()).collect();
             write.edits.sort_by_cached_key(|edit| order.get_index_of(&edit.at));
+            if !files.is_shown() {
+                continue;
+            }
             let secrets =
                 write.undo.moved.iter().flat_map(|moved| &moved.secrets).map(|(_, value)| value.as_str());
             self.plan.files.push(FileChange {

@@ -12,15 +12,17 @@ use usher_catalog::Server;
 use usher_catalog::template::escape;
 
 use crate::access::{Access, add_new};
-use crate::files::{self, Files, Loaded};
+use crate::files::{self, Exclusions, Files, Loaded};
 use crate::placement::Wish;
 use crate::policy::{Rules, Subject, Verdict};
 use crate::reach::Binding;
 use crate::setup::{Serves, Setup, mode_for};
-use crate::sources::{self, Entry, Source, entries};
+use crate::sources::{self, Entry, Source};
 use crate::variables::Surroundings;
 use crate::ways::ServerWish;
-use crate::{Answers, Error, HOSTS, Host, Input, Mode, Reason, ReasonKind, entry, own_entry, relay};
+use crate::{
+    Answers, Error, HOSTS, Host, Input, Machine, Mode, Reason, ReasonKind, entry, own_entry, relay, wsl,
+};
 
 /// Far more would not fit in a catalog.
 const MAX_ENTRIES: usize = 10_000;
@@ -88,13 +90,41 @@ pub struct Detector<'a> {
     /// By file, why the shared entry could not work there.
     shut_out: HashMap<PathBuf, Option<Reason>>,
     main_files: HashMap<&'static str, Option<Rc<Source>>>,
+    /// The files that hosts inside WSL read.
+    read_in_wsl: Vec<PathBuf>,
 }
 
 impl<'a> Detector<'a> {
     pub fn new(mut files: Files<'a>) -> Self {
         let sources = sources::find_all(&mut files).into_iter().map(Rc::new).collect();
         let (addons, inputs, answers, mode, wishes, rules, shut_out, main_files) = Default::default();
-        Self { files, sources, addons, inputs, answers, mode, wishes, rules, shut_out, main_files }
+        let read_in_wsl = Vec::new();
+        Self {
+            files,
+            sources,
+            addons,
+            inputs,
+            answers,
+            mode,
+            wishes,
+            rules,
+            shut_out,
+            main_files,
+            read_in_wsl,
+        }
+    }
+
+    /// One for the machine, and one for each of its guests.
+    pub fn with_guests(
+        machine: &'a Machine,
+        guests: &'a [Machine],
+        exclusions: &'a Exclusions,
+    ) -> (Self, Vec<Self>) {
+        let of = |machine| Self::new(Files::new(machine, exclusions));
+        let (mut own, others) = (of(machine), Vec::from_iter(guests.iter().map(of)));
+        own.read_in_wsl =
+            others.iter().flat_map(|other| &other.sources).map(|source| source.path.clone()).collect();
+        (own, others)
     }
 
     pub fn rules(&mut self, host: &'static Host) -> Rc<Rules> {
@@ -113,7 +143,7 @@ impl<'a> Detector<'a> {
     }
 
     pub fn mode_of(&mut self, id: &str) -> Mode {
-        mode_for(self.mode, self.setup(id))
+        if self.files.machine.distro.is_some() { Mode::Named } else { mode_for(self.mode, self.setup(id)) }
     }
 
     /// The last wish for an entry counts.
@@ -123,9 +153,19 @@ impl<'a> Detector<'a> {
 
     /// A file that can be changed, or why it cannot.
     pub fn editable(&mut self, source: &Source) -> Result<Arc<Loaded>, String> {
-        let loaded = self.files.load_to_edit(&source.path)?;
-        files::check_writable(&source.path).map_err(|error| error.to_string())?;
-        Ok(loaded)
+        self.check_usable(source)?;
+        self.files.load_to_edit(&source.path)
+    }
+
+    /// Whether the file can be written, and an entry in it could launch the relay.
+    fn check_usable(&self, source: &Source) -> Result<(), String> {
+        let across = match &self.files.machine.distro {
+            Some(distro) => distro.obstacle(&source.path),
+            None if self.read_in_wsl.contains(&source.path) => Some(wsl::shared_with_windows(&source.path)),
+            None => None,
+        };
+        across.map_or(Ok(()), Err)?;
+        files::check_writable(&source.path).map_err(|error| error.to_string())
     }
 
     /// The user's file in which a host's relay goes when no other file suggests itself.
@@ -133,16 +173,21 @@ impl<'a> Detector<'a> {
         if let Some(known) = self.main_files.get(host.id) {
             return known.clone();
         }
+        let (machine, id) = (self.files.machine, self.files.machine.id_of(host));
         let own: Vec<_> = self
             .sources
             .iter()
-            .filter(|source| source.id == host.id && source.project.is_none() && source.fixed.is_none())
+            .filter(|source| source.id == id && source.project.is_none() && source.fixed.is_none())
             .cloned()
             .collect();
         let with_relay = own.iter().find(|source| self.has_relay(source));
-        let machine = self.files.machine;
-        let new =
-            || Some(Rc::new(Source::new(host, machine.locate(host.user.first()?.place).pop()?.path, None)));
+        let new = || {
+            Some(Rc::new(Source::of_user(
+                machine,
+                host,
+                machine.locate(host.user.first()?.place).pop()?.path,
+            )))
+        };
         let file = with_relay.or(own.first()).cloned().or_else(new);
         self.main_files.entry(host.id).or_insert(file).clone()
     }
@@ -164,7 +209,7 @@ impl<'a> Detector<'a> {
         if !is_sound {
             return Err(Error::Shape { path: source.path.clone(), key: key.into() }.to_string());
         }
-        let mut found = entries(root, key, source.project.as_deref());
+        let mut found = source.entries(self.files.machine, root);
         if found.len() > MAX_ENTRIES {
             return Err(Error::TooMany { path: source.path.clone(), limit: MAX_ENTRIES }.to_string());
         }
@@ -198,10 +243,12 @@ impl<'a> Detector<'a> {
         if source.project.is_some() && source.host.hides_project_approvals {
             return Some(unseen_approval(source.host));
         }
-        if let Err(error) = files::check_writable(&source.path) {
-            return Some(Reason::new(ReasonKind::File, error.to_string()));
+        if source.project.is_some() && wsl::place_of(&source.path).is_some() {
+            return Some(Reason::unsupported(
+                "its file is a project's inside WSL, where only your own files are imported",
+            ));
         }
-        None
+        self.check_usable(source).err().map(|why| Reason::new(ReasonKind::File, why))
     }
 
     pub fn shuts_out_relay(&mut self, source: &Source) -> Option<Reason> {
@@ -292,7 +339,8 @@ impl<'a> Detector<'a> {
         written: &Entry,
     ) -> Result<(entry::Parsed, Vec<Input>), Reason> {
         let machine = self.files.machine;
-        let project = written.project.as_deref();
+        let inside = written.project_key().filter(|_| machine.distro.is_some()).map(Path::new);
+        let project = inside.or(written.project.as_deref());
         let surroundings = Surroundings {
             os: machine.os,
             env: &machine.env,
@@ -303,7 +351,11 @@ impl<'a> Detector<'a> {
         let reader = if source.host.key == source.dialect.key { source.host } else { source.dialect };
         self.check_hides_no_addon(source.host, written)?;
         let (askable, inputs) = self.with_stand_ins(source, written);
-        Ok((self.parse_moving(reader, source, &askable, &surroundings)?, inputs))
+        let mut parsed = self.parse_moving(reader, source, &askable, &surroundings)?;
+        if let Some(distro) = &machine.distro {
+            distro.carry_out(&mut parsed.server)?;
+        }
+        Ok((parsed, inputs))
     }
 
     /// A server whose entry goes, with the rules that each host had for it.

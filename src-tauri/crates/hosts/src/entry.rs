@@ -37,6 +37,8 @@ const UNKEEPABLE: &[(&str, &str)] = &[
     ("tcp", "it is reached over a WebSocket"),
     ("socket", "it is reached over a socket"),
 ];
+/// Fields that may hold more of the launch.
+const NESTS: [&str; 4] = ["transport", "command", "requestOptions", "requestInit"];
 /// Settings that say nothing about how a server runs.
 const INCIDENTAL: &[&str] = &[
     "name",
@@ -129,7 +131,7 @@ struct Fields<'a> {
 /// The entry's settings at one level, with nested launches and tool lists brought up to it.
 pub fn flattened(entry: &Value) -> Map<String, Value> {
     let mut fields = entry.as_object().cloned().unwrap_or_default();
-    for nest in ["transport", "command", "requestOptions", "requestInit"] {
+    for nest in NESTS {
         if let Some(Value::Object(inner)) = fields.get(nest).cloned() {
             fields.shift_remove(nest);
             fields.extend(
@@ -158,8 +160,7 @@ pub fn flattened(entry: &Value) -> Map<String, Value> {
 
 /// Whether the entry says what to start or contact, as a switch or a built-in extension does not.
 pub fn is_server(entry: &Value) -> bool {
-    let fields = flattened(entry);
-    ["command", "cmd", "url", "httpUrl", "serverUrl", "uri"].iter().any(|key| fields.contains_key(*key))
+    ["command", "cmd", "url", "httpUrl", "serverUrl", "uri"].iter().any(|key| field(entry, key).is_some())
 }
 
 /// Whether the entry is no server of the user's at all: a switch, a comment, or a part of the host.
@@ -172,8 +173,17 @@ pub fn is_incidental(entry: &Value) -> bool {
 
 /// The program and its arguments, as written.
 pub fn command_line(entry: &Value) -> Vec<String> {
-    let fields = flattened(entry);
-    ["command", "cmd", "args"].iter().filter_map(|key| fields.get(*key)).flat_map(strings).collect()
+    ["command", "cmd", "args"].iter().filter_map(|key| field(entry, key)).flat_map(strings).collect()
+}
+
+/// One field of the launch as [`flattened`] has it, without a copy of the entry.
+fn field<'a>(entry: &'a Value, key: &str) -> Option<&'a Value> {
+    let in_nest = |nest: &&str| {
+        let inner = entry.get(nest)?.as_object()?;
+        inner.get("path").filter(|_| key == "command").or(inner.get(key))
+    };
+    let own = || entry.get(key).filter(|value| !(value.is_object() && NESTS.contains(&key)));
+    NESTS.iter().rev().find_map(in_nest).or_else(own).filter(|value| !value.is_null())
 }
 
 /// A list of texts, or one text as a list.

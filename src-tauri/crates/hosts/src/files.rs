@@ -30,6 +30,8 @@ pub struct Exclusions<'a> {
     pub preview: Option<&'a Plan>,
     /// Files that could not be written, and why.
     pub failed: BTreeMap<PathBuf, String>,
+    /// Leaves the diffs and the ways out of the plan.
+    pub is_unshown: bool,
 }
 
 pub struct Files<'a> {
@@ -81,6 +83,16 @@ impl<'a> Files<'a> {
             .entry(path.to_owned())
             .or_insert_with(|| load().map_err(|error: Error| error.to_string()))
             .clone()
+    }
+
+    /// A file that has been read already.
+    pub fn loaded(&self, path: &Path) -> Option<&Loaded> {
+        self.cache.get(path)?.as_deref().ok()
+    }
+
+    /// Whether anybody will look at the plan, and not only at its trials or writes.
+    pub fn is_shown(&self) -> bool {
+        !self.exclusions.is_unshown
     }
 
     /// Every file that has been asked for, whether or not it exists.

@@ -182,6 +182,8 @@ pub struct Host {
     pub(crate) relay: &'static str,
     /// What that entry is called.
     pub(crate) relay_name: &'static str,
+    /// It warns when a project's entry has the name of one of the user's.
+    pub(crate) warns_of_namesakes: bool,
     /// One window can hold several projects, and of their entries that share a name it runs one.
     pub(crate) opens_many_projects: bool,
     /// An entry for a remote server, as JSON, with `NAME`, `URL` and `HEADERS` to be filled in.
@@ -256,6 +258,7 @@ pub(crate) const USUAL: Host = Host {
     runs_in_project: false,
     relay: r#"{"command":"","args":[]}"#,
     relay_name: crate::relay::NAME,
+    warns_of_namesakes: false,
     opens_many_projects: false,
     http_entry: PLAIN_REMOTE,
     sse_entry: Some(PLAIN_REMOTE),

@@ -1,6 +1,6 @@
 //! Plans `usher import` and `usher connect`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -17,14 +17,15 @@ use crate::arrange::{Arranger, Fill, Group};
 use crate::changes::{Arrival, Changes};
 use crate::detect::{Detector, Found, Movable, prompts};
 use crate::document::Document;
-use crate::files::{self, Exclusions, Files};
-use crate::journal::{self, Claim, Header, settings_from_host};
+use crate::files::{self, Exclusions};
+use crate::journal::{self, Claim, Header, Record, settings_from_host};
 use crate::placing::{EarlierImports, Placer, identity};
 use crate::reach::Binding;
 use crate::relay::Launch;
 use crate::setup::{Serves, Setup};
 use crate::sources::{Source, is_installed};
 use crate::ways::Seat;
+use crate::wsl::{Asked, WHY_NAMED};
 use crate::{
     Answers, Error, Findings, Host, Machine, Mode, Outcome, Plan, Reason, ReasonKind, ServerWish, wrapper,
 };
@@ -57,10 +58,11 @@ pub struct ImportRequest {
     pub follow_catalog: bool,
 }
 
-struct Importer<'a> {
+/// Plans for one machine.
+struct Importer<'a, 'c> {
     detector: Detector<'a>,
     request: &'a ImportRequest,
-    changes: Changes,
+    changes: &'c mut Changes,
     /// By host id, the sets of servers whose entries are to be arranged.
     groups: IndexMap<String, Group>,
 }
@@ -76,60 +78,107 @@ pub(crate) fn prepare(
     let catalog = machine.usher_home.catalog();
     let mut placer =
         Placer::new(&machine.usher_home, &catalog, Draft::open(&catalog)?, store, Scope::user())?;
-    let mut detector = Detector::new(Files::new(machine, exclusions));
     placer.marks.clone_from(&request.marks);
-    (detector.answers, placer.answers) = (request.answers.clone(), request.answers.clone());
-    (detector.mode, detector.wishes) = (request.mode, request.wishes.clone());
-    let mut importer = Importer { detector, request, changes: Changes::default(), groups: IndexMap::new() };
-    let moves_nothing = request.connect_only || request.follow_catalog;
-    let mut found = if moves_nothing { Vec::new() } else { importer.find(&hosts, findings) };
-    keep_what_hides_others(&mut found, &mut importer.detector);
-    importer.changes.plan.inputs = prompts::wanted(&importer.detector, &found, &request.leave);
-    let earlier = EarlierImports::of(machine, store, &found)?;
-    for found in &found {
-        match &found.fate {
-            Ok(movable) => importer.take(found, movable, &mut placer, &earlier)?,
-            Err(reason) => importer.changes.show(found, Outcome::Stays(reason.clone())),
+    placer.answers = request.answers.clone();
+    let guests =
+        if request.follow_catalog { machine.connected_guests() } else { machine.guests(Asked::JustNow) };
+    let (own, others) = Detector::with_guests(machine, &guests, exclusions);
+    let (mut changes, mut found, mut offered, mut parts) =
+        (Changes::default(), Vec::new(), Vec::new(), Vec::new());
+    for mut detector in std::iter::once(own).chain(others) {
+        (detector.answers, detector.mode, detector.wishes) =
+            (request.answers.clone(), request.mode, request.wishes.clone());
+        let mut importer = Importer { detector, request, changes: &mut changes, groups: IndexMap::new() };
+        if !request.connect_only && !request.follow_catalog {
+            found.extend(importer.take_all(&hosts, findings, &mut placer, store)?);
         }
-    }
-    if request.connect_only || request.all_hosts {
-        // A name that stands for several hosts, or no name, means those that are installed.
-        let is_named = |host: &Host| {
-            request
-                .hosts
-                .iter()
-                .any(|name| Host::select(std::slice::from_ref(name)).is_ok_and(|meant| meant == [host]))
-        };
-        hosts
-            .iter()
-            .filter(|host| is_named(host) || is_installed(machine, host))
-            .for_each(|host| importer.connect(host));
+        if request.connect_only || request.all_hosts {
+            importer.connect_all(&hosts, &guests);
+        }
+        let Importer { detector, groups, .. } = &mut importer;
+        for (home, _) in
+            groups.values().flat_map(|group| group.homes.values()).filter(|_| request.connect_only)
+        {
+            let own = detector.read(home).into_iter().flatten().map(|entry| entry.name).collect();
+            offered.push((Rc::clone(home), own));
+        }
+        let recorded = journal::waiting(&machine.usher_home);
+        hosts.iter().for_each(|host| importer.revisit(host, &recorded));
+        parts.push((importer.detector, importer.groups));
     }
     if request.connect_only {
-        let homes = importer.groups.values().flat_map(|group| group.homes.values()).map(|(home, _)| &**home);
-        importer.changes.plan.new_host_offers = placer.offer(&mut importer.detector, homes, &request.add)?;
+        changes.plan.new_host_offers = placer.offer(machine, &offered, &request.add)?;
     }
-    hosts.iter().for_each(|host| importer.revisit(host));
     placer.settle();
-    let Importer { mut detector, mut changes, groups, .. } = importer;
-    for mut group in groups.into_values() {
-        add_other_projects(machine, &mut group, &mut changes.plan);
-        let (detector, changes, placer) = (&mut detector, &mut changes, &mut placer);
-        let launch = &|source: &Source| Launch::of_user(machine, source);
-        Arranger { detector, changes, placer, store, launch, group }.run()?;
+    let mut read = BTreeMap::new();
+    for (detector, groups) in &mut parts {
+        let machine = detector.files.machine;
+        if let Some(distro) = &machine.distro {
+            changes.trials_of(|host| groups.contains_key(host)).for_each(|trial| distro.supply(trial));
+            if !groups.is_empty() && request.mode.is_some_and(|mode| mode != Mode::Named) {
+                add_new(
+                    &mut changes.plan.notes,
+                    [format!("Inside WSL every server keeps its own tools: {WHY_NAMED}.")],
+                );
+            }
+        }
+        for mut group in std::mem::take(groups).into_values() {
+            add_other_projects(machine, &mut group, &mut changes.plan);
+            let (changes, placer) = (&mut changes, &mut placer);
+            let launch = &|source: &Source| Launch::of_user(machine, source);
+            Arranger { detector, changes, placer, store, launch, group }.run()?;
+        }
+        read.append(&mut detector.files.read);
     }
     if exclusions.preview.is_none() {
         check_wishes(&request.wishes, &found, &changes.seats)?;
     }
-    let (mut plan, trials, writes) = changes.finish(&mut detector.files);
-    (plan.catalog, plan.read) = (catalog, detector.files.read);
+    let (mut plan, trials, writes) = changes.finish(&mut parts[0].0.files);
+    (plan.catalog, plan.read) = (catalog, read);
     add_notes(machine, &mut plan);
     plan.notes.extend(writes.iter().filter_map(|write| token_left_in_comment(machine, write)));
     let secrets = std::mem::take(&mut placer.new_secrets);
     Ok(Prepared { plan, trials, writes, catalog: placer.finish()?, secrets, project: None })
 }
 
-impl Importer<'_> {
+impl Importer<'_, '_> {
+    /// Moves each server that can move, and gives every entry that was found.
+    fn take_all(
+        &mut self,
+        hosts: &[&'static Host],
+        findings: &Findings,
+        placer: &mut Placer,
+        store: &Store,
+    ) -> Result<Vec<Found>, Error> {
+        let mut found = self.find(hosts, findings);
+        keep_what_hides_others(&mut found, &mut self.detector);
+        self.changes.plan.inputs.extend(prompts::wanted(&self.detector, &found, &self.request.leave));
+        let earlier = EarlierImports::of(self.detector.files.machine, store, &found)?;
+        for found in &found {
+            match &found.fate {
+                Ok(movable) => self.take(found, movable, placer, &earlier)?,
+                Err(reason) => self.changes.show(found, Outcome::Stays(reason.clone())),
+            }
+        }
+        Ok(found)
+    }
+
+    /// A name that stands for several hosts, or no name, means those that are installed. A host that is named and
+    /// is installed nowhere gets its file on this machine.
+    fn connect_all(&mut self, hosts: &[&'static Host], guests: &[Machine]) {
+        let machine = self.detector.files.machine;
+        for host in hosts {
+            let means_it =
+                |name: &String| Host::select(std::slice::from_ref(name)).is_ok_and(|meant| meant == [*host]);
+            let is_named = machine.distro.is_none() && self.request.hosts.iter().any(means_it);
+            if is_installed(machine, host)
+                || (is_named && !guests.iter().any(|guest| is_installed(guest, host)))
+            {
+                self.connect(host);
+            }
+        }
+    }
+
     fn find(&mut self, hosts: &[&'static Host], findings: &Findings) -> Vec<Found> {
         let mut all = Vec::new();
         for source in self.detector.sources.clone() {
@@ -142,7 +191,8 @@ impl Importer<'_> {
                 }
             }
         }
-        for host in hosts {
+        // A plugin's files inside WSL are recorded by Linux's paths.
+        for host in if self.detector.files.machine.distro.is_none() { hosts } else { &[] } {
             let (movable, staying) = self.detector.assess_addons(host);
             all.extend(movable);
             self.changes
@@ -300,8 +350,7 @@ impl Importer<'_> {
     }
 
     /// Takes up the connected sets of a host that the request bears on, though none of their servers moves.
-    fn revisit(&mut self, host: &'static Host) {
-        let recorded = journal::waiting(&self.detector.files.machine.usher_home);
+    fn revisit(&mut self, host: &'static Host, recorded: &[Record]) {
         for source in self.detector.sources.clone() {
             if source.host != host || source.fixed.is_some() || self.groups.contains_key(&source.id) {
                 continue;

@@ -155,13 +155,13 @@ pub(crate) fn prepare(
             let launch = launch(&source);
             let shared = relay::Shared {
                 launch: &launch,
-                name: source.relay_name(),
+                name: source.relay_name(mode),
                 mode,
                 servers: Vec::new(),
                 replaces: &[],
             };
             changes.add_shared(&source, &loaded, &shared);
-            changes.add_host(&source, mode, &launch.command);
+            changes.add_host(&source, mode, Path::new(&launch.command));
         }
     } else if !accepted.is_empty()
         || present.is_some_and(|present| present.is_chosen || !request.follow_catalog)
@@ -177,7 +177,8 @@ pub(crate) fn prepare(
     writes.iter_mut().for_each(|write| write.header.init.clone_from(&init));
     let secrets = std::mem::take(&mut placer.new_secrets);
     let change = placer.finish()?.map(|change| change.replacing(before));
-    plan.files.extend(change.as_ref().map(|change| catalog_change(change, &source, &accepted)).transpose()?);
+    let shown = change.as_ref().filter(|_| detector.files.is_shown());
+    plan.files.extend(shown.map(|change| catalog_change(change, &source, &accepted)).transpose()?);
     add_notes(machine, &mut plan, &source, !secrets.is_empty());
     (plan.catalog, plan.read) = (catalog.clone(), detector.files.read);
     let header = Header { host: source.id.clone(), path: catalog, init, ..Header::default() };

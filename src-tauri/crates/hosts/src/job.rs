@@ -64,7 +64,7 @@ pub fn job_trials(
     job: impl Into<Job>,
     preview: &Plan,
 ) -> Result<Vec<Trial>, Error> {
-    let exclusions = Exclusions { preview: Some(preview), ..Exclusions::default() };
+    let exclusions = Exclusions { preview: Some(preview), is_unshown: true, ..Exclusions::default() };
     Ok(job.into().prepare(machine, store, &Findings::default(), &exclusions)?.trials)
 }
 
@@ -113,7 +113,7 @@ pub fn follow_project_catalog(machine: &Machine, store: &Store, catalog: &Path) 
 
 fn follow(machine: &Machine, store: &Store, job: Job) -> Result<Plan, Error> {
     let prepare = |exclusions: &Exclusions| job.prepare(machine, store, &Findings::default(), exclusions);
-    if prepare(&Exclusions::default())?.writes.is_empty() {
+    if prepare(&Exclusions { is_unshown: true, ..Exclusions::default() })?.writes.is_empty() {
         return Ok(Plan::default());
     }
     carry_out(machine, store, None, false, prepare, &mut drop)

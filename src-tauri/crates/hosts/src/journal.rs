@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
+use usher_catalog::is_wsl_host;
 use usher_catalog::trust::ServerId;
 use usher_home::Home;
 use usher_home::history::{Step, Subject};
@@ -27,7 +28,7 @@ use crate::document::Member;
 use crate::reach::Binding;
 use crate::{Error, Host};
 
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const WAITING: &str = "backup";
 const USED: &str = "used-";
 
@@ -53,6 +54,11 @@ impl Header {
         let is_linked =
             self.claims.iter().any(|claim| claim.host == host.id) && !host.borrows_from(&self.host);
         is_linked || Host::of_id(&self.host) == Some(host)
+    }
+
+    /// Whether an import or a connection of this host made it, outside WSL. A look inside may start a distribution.
+    pub fn is_import_here(&self, host: &Host) -> bool {
+        self.init.is_none() && Host::of_id(&self.host) == Some(host) && !is_wsl_host(&self.host)
     }
 
     /// Whether each of its servers has kept its entry, and so can do without the shared one.
@@ -120,10 +126,7 @@ pub struct Moved {
 impl Moved {
     /// The folder that it is filed under, if it is one of the entries that Claude Code keeps for a project.
     pub fn project_key(&self) -> Option<&str> {
-        match &self.at[..] {
-            [projects, folder, _] if projects == "projects" => Some(folder),
-            _ => None,
-        }
+        crate::sources::project_key(&self.at)
     }
 
     /// The folder that it would be filed under now, if its project has moved.

@@ -25,6 +25,10 @@ pub struct KeptRules {
 
 /// For the entries of the user's files and of the project in hand.
 pub fn kept_rules(machine: &Machine) -> Vec<KeptRules> {
+    std::iter::once(machine).chain(&machine.connected_guests()).flat_map(on_one_machine).collect()
+}
+
+fn on_one_machine(machine: &Machine) -> Vec<KeptRules> {
     let exclusions = Exclusions::default();
     let mut detector = Detector::new(Files::new(machine, &exclusions));
     let mut all = Vec::new();

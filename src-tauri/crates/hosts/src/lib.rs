@@ -51,6 +51,7 @@ mod status;
 mod variables;
 mod ways;
 mod wrapper;
+mod wsl;
 
 pub use apply::{Findings, Step, Trial};
 pub use central::{Central, central_catalog};
@@ -85,6 +86,7 @@ pub use revert::FileRevert;
 pub use snippet::{Snippet, read_host_file, secret_name, take_marked_secrets, take_secrets};
 pub use status::{HostFile, HostStatus, host_statuses};
 pub use ways::{ServerWay, ServerWish};
+pub use wsl::Distro;
 
 /// The user's home folder on any system.
 const HOME_TEMPLATE: &str = "${HOME:-${USERPROFILE}}";

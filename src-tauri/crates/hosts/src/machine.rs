@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use usher_catalog::placement::Facts;
 use usher_catalog::{Context, Environment};
@@ -11,7 +12,7 @@ use usher_home::files::canonical;
 use walkdir::WalkDir;
 use wildmatch::WildMatch;
 
-use crate::{Error, HOSTS};
+use crate::{Distro, Error, HOSTS};
 
 /// How many folders deep `**` looks.
 const MAX_DEPTH: usize = 16;
@@ -51,6 +52,8 @@ pub struct Machine {
     pub executable: PathBuf,
     /// What is known of the servers' sizes and needs, by their names in the catalog.
     pub facts: HashMap<String, Facts>,
+    /// Present if it is one of WSL's distributions.
+    pub distro: Option<Arc<Distro>>,
 }
 
 /// A file that a place names.
@@ -73,6 +76,7 @@ impl Machine {
             folder: canonical(&context.project),
             executable: usher_catalog::release::program().map_err(Error::NoExecutable)?,
             facts: HashMap::new(),
+            distro: None,
         })
     }
 
@@ -121,14 +125,15 @@ impl Machine {
         if let Some((_, place)) = HOSTS.iter().filter_map(|host| host.home).find(|(own, _)| *own == name) {
             return Some(self.locate(place).pop()?.path);
         }
-        let named = |variable: &str| self.variable(variable).map(|value| self.folder.join(value));
+        let named =
+            |variable: &str| self.variable(variable).map(|value| self.folder.join(self.path_of(value)));
         let or_home =
             |variable: &str, below: &str| named(variable).or_else(|| Some(join(&self.user_home, below)));
         // `USHER_SYSTEM_ROOT` moves the machine-wide folders, for tests and for images being prepared.
         let system = |below: &str| named("USHER_SYSTEM_ROOT").map(|root| root.join(below));
         match (name, self.os) {
             ("~", _) => Some(self.user_home.clone()),
-            ("", _) => system("").or_else(|| Some("/".into())),
+            ("", _) => system("").or_else(|| Some(self.path_of("/"))),
             ("$CONFIG", Os::MacOs) => Some(self.user_home.join("Library/Application Support")),
             ("$CONFIG", Os::Windows) => or_home("APPDATA", "AppData/Roaming"),
             ("$CONFIG" | "$XDG_CONFIG_HOME", _) => or_home("XDG_CONFIG_HOME", ".config"),
@@ -142,7 +147,7 @@ impl Machine {
     /// A path as people write it.
     pub fn display(&self, path: &Path) -> String {
         match path.strip_prefix(&self.user_home) {
-            Ok(below) if self.os != Os::Windows => format!("~/{}", below.display()),
+            Ok(below) if self.os != Os::Windows && self.distro.is_none() => format!("~/{}", below.display()),
             _ => path.display().to_string(),
         }
     }

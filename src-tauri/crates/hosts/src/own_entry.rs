@@ -15,7 +15,7 @@ use crate::{Host, Mode};
 
 pub const SERVER: &str = "--server";
 /// The host's name for the entry, where the catalog has another for the server.
-const ENTRY: &str = "--entry";
+pub const ENTRY: &str = "--entry";
 const LAUNCH: &[&str] = &[
     "type",
     "transportType",

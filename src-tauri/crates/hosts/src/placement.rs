@@ -5,7 +5,7 @@
 //! a route where that saves more than a search costs.
 //!
 //! `scene` reads what holds in one project, `needs` finds what refers to a server, and `cost` weighs the rest.
-//! An import's preview calls [`decide`], and every relay comes to the same through `reader`.
+//! An import's preview asks a [`Preview`], and every relay comes to the same through `reader`.
 
 mod busy;
 mod cost;
@@ -14,12 +14,11 @@ mod forecast;
 mod hooks;
 mod mentions;
 mod needs;
+mod preview;
 mod reader;
 mod roster;
 pub(crate) mod routing;
 mod scene;
-
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -28,6 +27,7 @@ use usher_catalog::placement::Facts;
 pub use self::busy::Busy;
 pub use self::cost::saved_by_routing;
 pub use self::forecast::{Forecast, forecast, host_searches};
+pub(crate) use self::preview::Preview;
 pub use self::reader::{FactsSource, Launch, Placed, Reader};
 use self::scene::Scene;
 use crate::Host;
@@ -77,20 +77,6 @@ impl Decision {
     fn named(reason: impl Into<String>) -> Self {
         Self { way: Way::Named, reason: reason.into() }
     }
-}
-
-/// What the relays will do with these servers, which are all that the host has in `project`, once an import has
-/// written their entries.
-pub fn decide(
-    files: &mut Files,
-    host: &'static Host,
-    project: Option<&Path>,
-    candidates: &[Candidate],
-) -> Vec<Decision> {
-    let scene = Scene::read(files, host, project, &[]);
-    let obstacle = scene.obstacle(crate::relay::NAME);
-    let needs = scene.needs(candidates, obstacle.as_deref());
-    cost::weigh(&scene, candidates, &needs)
 }
 
 /// Whether a hook, rule or prompt in the project in hand bears on the tools of an entry with this name.

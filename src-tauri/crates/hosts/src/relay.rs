@@ -8,7 +8,7 @@ use crate::document::{Document, Edit, Format, Member, lookup, member, members};
 use crate::entry::{command_line, strings};
 use crate::host::Forwarding;
 use crate::sources::{Source, containers};
-use crate::{Host, Machine, Mode, launcher, own_entry, variables};
+use crate::{Host, Machine, Mode, launcher, own_entry, variables, wsl};
 
 /// The same in every file, so that a host which reads two files keeps one relay.
 pub const NAME: &str = "usher";
@@ -17,9 +17,11 @@ pub const PROJECT_CATALOG: &str = "--project-config";
 pub const REQUIRED: &str = "required";
 /// These keep a host from deferring the meta-tools.
 pub const ALWAYS_LOADED: [&str; 2] = ["alwaysLoad", "deferTools"];
+/// A project's shared entry that serves only those who have none of their own.
+pub const STAND_IN: &str = "usher-project";
 const SECOND_NAME: &str = "usher-relay";
 /// Settings of Usher's own that a relay needs too, whatever its host strips.
-const OWN_VARIABLES: [&str; 3] = ["USHER_HOME", "USHER_SECRETS", "USHER_MODEL_DIR"];
+pub const OWN_VARIABLES: [&str; 3] = ["USHER_HOME", "USHER_SECRETS", "USHER_MODEL_DIR"];
 /// Without these, a relay on Linux cannot reach the keyring.
 const KEYRING_VARIABLES: [&str; 2] = ["DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
 /// No host gives up on a call sooner than this unless told to.
@@ -34,6 +36,8 @@ pub struct Launch {
     env: Vec<(String, String)>,
     /// Variables that the host must hand on, whichever the servers are.
     forwarded: Vec<String>,
+    /// The host is inside WSL, and the relay outside.
+    crosses: bool,
 }
 
 /// The entry that a host's servers share.
@@ -113,10 +117,17 @@ impl Launch {
         let project = project.map(|project| ("--project", project.to_string_lossy().into_owned()));
         Self {
             host: source.dialect,
-            command: launcher::launcher_path(&machine.usher_home).to_string_lossy().into_owned(),
+            command: match &machine.distro {
+                Some(distro) => distro.launcher.clone(),
+                None => launcher::launcher_path(&machine.usher_home).to_string_lossy().into_owned(),
+            },
             flags: std::iter::once(("--host", source.id.clone())).chain(project).collect(),
             env: OWN_VARIABLES.iter().filter_map(|name| Some((name.to_string(), own_value(name)?))).collect(),
-            forwarded: keyring_variables(source.host, |name| machine.variable(name).is_some()),
+            forwarded: match machine.distro {
+                Some(_) => Vec::new(),
+                None => keyring_variables(source.host, |name| machine.variable(name).is_some()),
+            },
+            crosses: machine.distro.is_some(),
         }
     }
 
@@ -129,6 +140,7 @@ impl Launch {
             flags: catalog.into_iter().chain([("--host", source.id.clone())]).collect(),
             env: Vec::new(),
             forwarded: keyring_variables(source.dialect, |_| false),
+            crosses: false,
         }
     }
 
@@ -159,12 +171,20 @@ impl Launch {
             (entry[key], entry["args"]) = (json!(command), json!(words));
         }
         let mut forwarded: IndexSet<_> = self.forwarded.iter().cloned().collect();
-        for server in servers {
+        let servers: Vec<_> = servers.collect();
+        for server in &servers {
             forwarded.extend(server.private_env.iter().filter(|name| self.host.may_strip(name)).cloned());
             let named = variables::named_in(server.templates());
             forwarded.extend(named.into_iter().filter(|name| self.host.must_forward(name)));
         }
         self.add_variables(&mut entry, &forwarded);
+        if self.crosses {
+            let names = self.env.iter().map(|(name, _)| name.clone()).chain(wsl::shared_names(&servers));
+            let list = Vec::from_iter(names).join(":");
+            if !list.is_empty() {
+                entry[self.host.env_key][wsl::SHARED_NAMES] = list.into();
+            }
+        }
         entry
     }
 
@@ -213,7 +233,7 @@ impl Shared<'_> {
         };
         let name = match existing {
             // Usher 0.1.0 gave it the same name in every host.
-            Some((name, _)) if name != NAME || !is_free(&self.name) => name,
+            Some((name, _)) if ![NAME, STAND_IN].contains(&name) || !is_free(&self.name) => name,
             _ if is_free(&self.name) => &self.name,
             _ => SECOND_NAME,
         };
@@ -246,7 +266,8 @@ impl Shared<'_> {
                 fields.insert(key.into(), value.clone());
             }
         }
-        self.launch.write(fields.into(), &[], Some(self.mode), self.servers.iter().copied())
+        let flags = [(own_entry::ENTRY, Some(name).filter(|name| *name == STAND_IN))];
+        self.launch.write(fields.into(), &flags, Some(self.mode), self.servers.iter().copied())
     }
 
     /// The host must wait for the relay as long as it waited for its slowest server.

@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 use usher_catalog::trust::ServerId;
 
+use crate::entry::command_line;
 use crate::files::Files;
 use crate::journal::{self, Record};
 use crate::placement::Wish;
@@ -27,24 +28,27 @@ pub enum Serves {
 }
 
 impl Serves {
-    fn covers(self, entry: &Value) -> bool {
+    fn covers(self, source: &Source, entry: &Value) -> bool {
         let has = |flag| relay::flag(entry, flag).is_some();
-        !has("--config") && has(relay::PROJECT_CATALOG) == (self == Self::Project)
+        // `init` names the program without a path, for every teammate, also where it makes no catalog.
+        let is_for_teammates =
+            source.project.is_some() && command_line(entry).first().is_some_and(|it| it == relay::NAME);
+        !has("--config") && (has(relay::PROJECT_CATALOG) || is_for_teammates) == (self == Self::Project)
     }
 }
 
 /// The entries of a file that each launch one server, with that server's name.
 pub fn own_entries(files: &mut Files, source: &Source, serves: Serves) -> Vec<(Entry, String)> {
     let Ok(loaded) = files.load(&source.path) else { return Vec::new() };
-    let all = entries(&loaded.document.value, source.dialect.key, source.project.as_deref());
+    let all = source.entries(files.machine, &loaded.document.value);
     let with_server = |entry: Entry| own_entry::server_of(&entry.value).map(|server| (entry, server));
-    all.into_iter().filter_map(with_server).filter(|(entry, _)| serves.covers(&entry.value)).collect()
+    all.into_iter().filter_map(with_server).filter(|(entry, _)| serves.covers(source, &entry.value)).collect()
 }
 
 pub fn shared_entry(files: &mut Files, source: &Source, serves: Serves) -> Option<Value> {
     let loaded = files.load(&source.path).ok()?;
     let (_, entry) = relay::find(&loaded.document.value, source.dialect.key)?;
-    serves.covers(entry).then(|| entry.clone())
+    serves.covers(source, entry).then(|| entry.clone())
 }
 
 impl Setup {
@@ -78,8 +82,7 @@ pub fn dropped(
     id_of: impl Fn(&str) -> Option<ServerId>,
 ) -> IndexMap<ServerId, u64> {
     let (mut written, mut paths) = (IndexMap::new(), IndexSet::new());
-    let is_own =
-        |record: &&Record| record.header.init.is_none() && Host::of_id(&record.header.host) == Some(host);
+    let is_own = |record: &&Record| record.header.is_import_here(host);
     for Record { header, file, .. } in waiting.iter().filter(is_own) {
         for (id, is_there) in &header.own_entries {
             paths.insert(&header.path);

@@ -54,6 +54,19 @@ impl Source {
         }
     }
 
+    pub fn of_user(machine: &Machine, host: &'static Host, path: PathBuf) -> Self {
+        Self { id: machine.id_of(host), ..Self::new(host, path, None) }
+    }
+
+    /// Its entries, given what it holds.
+    pub fn entries(&self, machine: &Machine, root: &Value) -> Vec<Entry> {
+        let mut found = entries(root, self.dialect.key, self.project.as_deref());
+        for entry in found.iter_mut().filter(|_| machine.distro.is_some()) {
+            entry.project = entry.project_key().map(|folder| canonical(&machine.path_of(folder)));
+        }
+        found
+    }
+
     /// A file that the host reads in some project, if `path` is named like one.
     pub fn of_project_file(host: &'static Host, path: &Path) -> Option<Self> {
         let in_project = |pattern: &&str| {
@@ -89,7 +102,10 @@ impl Source {
     }
 
     /// What the shared entry is called here. Of two folders' entries with one name, a window runs only one.
-    pub fn relay_name(&self) -> String {
+    pub fn relay_name(&self, mode: Mode) -> String {
+        if self.project.is_some() && self.host.warns_of_namesakes && mode == Mode::Auto {
+            return crate::relay::STAND_IN.to_owned();
+        }
         let folder =
             self.project.as_deref().and_then(Path::file_name).filter(|_| self.host.opens_many_projects);
         match folder {
@@ -108,8 +124,20 @@ impl Source {
 }
 
 impl Entry {
+    /// The folder that it is filed under, if its file holds entries for single projects.
+    pub fn project_key(&self) -> Option<&str> {
+        project_key(&self.at)
+    }
+
     pub fn id(&self, path: &Path) -> String {
         entry_id(path, &self.at, &self.name)
+    }
+}
+
+pub fn project_key(at: &[String]) -> Option<&str> {
+    match at {
+        [projects, folder, _] if projects == "projects" => Some(folder),
+        _ => None,
     }
 }
 
@@ -137,7 +165,7 @@ pub fn user_sources(machine: &Machine, host: &'static Host) -> Vec<Source> {
     let mut sources = Vec::new();
     for file in host.user {
         for found in machine.locate(file.place).into_iter().filter(|found| found.path.is_file()) {
-            let mut source = Source::new(host, found.path, None);
+            let mut source = Source::of_user(machine, host, found.path);
             match file.set {
                 Set::Main => {}
                 Set::Named(name) => source.id += &format!(":{name}"),

@@ -6,13 +6,14 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use usher_catalog::CatalogFile;
 
-use crate::detect::Detector;
+use crate::detect::{Detector, Found};
 use crate::entry::command_line;
-use crate::files::{Exclusions, Files};
+use crate::files::Exclusions;
 use crate::journal::Claimable;
 use crate::notices::{Notice, Watcher};
 use crate::setup::{Serves, Setup, shared_entry};
 use crate::sources::{entries, is_installed};
+use crate::wsl::Asked;
 use crate::{HOSTS, Host, Machine, Mode, Problem, Reason, journal, relay, running};
 use crate::{ServerWay, ways};
 
@@ -50,7 +51,8 @@ pub struct HostFile {
 /// Every known host, installed or not, in the order of [`HOSTS`].
 pub fn host_statuses(machine: &Machine) -> Vec<HostStatus> {
     let exclusions = Exclusions::default();
-    let mut detector = Detector::new(Files::new(machine, &exclusions));
+    let guests = machine.guests(Asked::Lately);
+    let (mut detector, mut others) = Detector::with_guests(machine, &guests, &exclusions);
     let records: Vec<_> = journal::list_all(&machine.usher_home).into_iter().flatten().collect();
     let running = running::running_hosts(machine);
     let watcher = Watcher::new(&machine.usher_home, &records);
@@ -74,54 +76,10 @@ pub fn host_statuses(machine: &Machine) -> Vec<HostStatus> {
             addons: Vec::new(),
             notices: Vec::new(),
         };
-        let mut own = Vec::new();
-        for source in detector
-            .sources
-            .clone()
-            .iter()
-            .filter(|source| source.host == host || source.readers.contains(&host))
-        {
-            let setup = [Serves::User, Serves::Project]
-                .into_iter()
-                .find_map(|serves| Setup::of(&mut detector.files, std::slice::from_ref(source), serves));
-            status.connected = status.connected.or(setup.map(|setup| setup.mode));
-            if source.host != host {
-                continue;
-            }
-            let loaded = detector.files.load(&source.path).ok();
-            let all = loaded.map(|loaded| entries(&loaded.document.value, source.dialect.key, None));
-            let relays = all.into_iter().flatten().filter(|entry| relay::is_relay(&entry.value));
-            let mut programs =
-                relays.filter_map(|entry| command_line(&entry.value).into_iter().next().map(PathBuf::from));
-            if let Some(program) = programs.find(|program| program.is_absolute() && !program.exists()) {
-                let message = format!(
-                    "{} launches {}, which is gone. Run `usher connect {}`.",
-                    source.path.display(),
-                    program.display(),
-                    host.id
-                );
-                status.problems.push(Problem { path: source.path.clone(), message });
-            }
-            let mut file = HostFile {
-                path: source.path.clone(),
-                project: source.project.clone(),
-                has_relay: setup.is_some(),
-                importable: Vec::new(),
-                staying: Vec::new(),
-            };
-            match detector.assess(source) {
-                Ok(found) => {
-                    for found in &found {
-                        match found.obstacle() {
-                            None => file.importable.push(found.entry.name.clone()),
-                            Some(reason) => file.staying.push((found.entry.name.clone(), reason.clone())),
-                        }
-                    }
-                    own.extend(found);
-                }
-                Err(message) => status.problems.push(Problem { path: source.path.clone(), message }),
-            }
-            status.files.push(file);
+        let mut own = add_files(&mut detector, host, &mut status);
+        for guest in &mut others {
+            status.installed |= is_installed(guest.files.machine, host);
+            own.extend(add_files(guest, host, &mut status));
         }
         let (movable, staying) = detector.assess_addons(host);
         status.addons = staying.into_iter().map(|(addon, reason)| (addon.name.clone(), reason)).collect();
@@ -138,13 +96,67 @@ pub fn host_statuses(machine: &Machine) -> Vec<HostStatus> {
         }
         own.extend(movable);
         status.notices = watcher.notices(&mut detector, host, &catalog, &own);
-        add_ways(&mut detector, host, &catalog, &mut status);
+        for detector in std::iter::once(&mut detector).chain(&mut others) {
+            add_ways(detector, host, &catalog, &mut status);
+        }
         // A used backup serves again if the host has written its relay back.
         let applies = |record: &&journal::Record| record.used.is_none() || status.connected.is_some();
         status.can_restore = records.iter().filter(applies).any(|record| record.header.is_for(host));
         status
     };
     HOSTS.iter().map(status).collect()
+}
+
+/// Gives the entries that the host launches itself.
+fn add_files(detector: &mut Detector, host: &'static Host, status: &mut HostStatus) -> Vec<Found> {
+    let (machine, mut own) = (detector.files.machine, Vec::new());
+    for source in
+        detector.sources.clone().iter().filter(|source| source.host == host || source.readers.contains(&host))
+    {
+        let setup = [Serves::User, Serves::Project]
+            .into_iter()
+            .find_map(|serves| Setup::of(&mut detector.files, std::slice::from_ref(source), serves));
+        status.connected = status.connected.or(setup.map(|setup| setup.mode));
+        if source.host != host {
+            continue;
+        }
+        let loaded = detector.files.load(&source.path).ok();
+        let all = loaded.map(|loaded| entries(&loaded.document.value, source.dialect.key, None));
+        let relays = all.into_iter().flatten().filter(|entry| relay::is_relay(&entry.value));
+        let mut programs = relays
+            .filter_map(|entry| command_line(&entry.value).into_iter().next())
+            .map(|program| machine.path_of(&program));
+        if let Some(program) = programs.find(|program| program.is_absolute() && !program.exists()) {
+            let message = format!(
+                "{} launches {}, which is gone. Run `usher connect {}`.",
+                source.path.display(),
+                program.display(),
+                host.id
+            );
+            status.problems.push(Problem { path: source.path.clone(), message });
+        }
+        let mut file = HostFile {
+            path: source.path.clone(),
+            project: source.project.clone(),
+            has_relay: setup.is_some(),
+            importable: Vec::new(),
+            staying: Vec::new(),
+        };
+        match detector.assess(source) {
+            Ok(found) => {
+                for found in &found {
+                    match found.obstacle() {
+                        None => file.importable.push(found.entry.name.clone()),
+                        Some(reason) => file.staying.push((found.entry.name.clone(), reason.clone())),
+                    }
+                }
+                own.extend(found);
+            }
+            Err(message) => status.problems.push(Problem { path: source.path.clone(), message }),
+        }
+        status.files.push(file);
+    }
+    own
 }
 
 fn add_ways(detector: &mut Detector, host: &Host, catalog: &Claimable, status: &mut HostStatus) {

@@ -7,11 +7,12 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use usher_catalog::is_wsl_host;
 
 use crate::detect::{Detector, Keeping};
 use crate::files::Files;
 use crate::journal::{self, Claimable};
-use crate::placement::{self, Candidate, Way, Wish};
+use crate::placement::{Candidate, Preview, Way, Wish};
 use crate::setup::{self, Serves};
 use crate::sources::{Entry, Source};
 use crate::{Mode, own_entry};
@@ -93,31 +94,36 @@ pub fn seats(detector: &mut Detector, sources: &[Rc<Source>], catalog: &Claimabl
 
 /// The way of each seat. One that is among every tool of a host in direct mode has none.
 pub fn decide(files: &mut Files, seats: &[Seat]) -> Vec<ServerWay> {
-    let mut by_place = IndexMap::<_, Vec<&Seat>>::new();
+    let mut by_host = IndexMap::<_, IndexMap<_, Vec<&Seat>>>::new();
     for seat in seats.iter().filter(|seat| seat.mode != Mode::Direct || seat.wish.is_some()) {
-        by_place.entry((seat.source.id.as_str(), seat.entry.project.as_deref())).or_default().push(seat);
+        let places = by_host.entry(seat.source.id.as_str()).or_default();
+        places.entry(seat.entry.project.as_deref()).or_default().push(seat);
     }
     let (mut ways, mut judged) = (Vec::new(), 0);
-    for ((host, project), own) in &by_place {
-        let is_elsewhere = project.is_some_and(|project| !files.machine.folder.starts_with(project));
-        judged += usize::from(is_elsewhere);
-        if is_elsewhere && judged > MOST_PROJECTS {
-            ways.extend(
-                own.iter()
-                    .map(|seat| seat.way(Way::BySize, "it is weighed at each launch in its project".into())),
-            );
-            continue;
-        }
-        // What pays for a project's server depends on the user's servers too.
-        let everywhere = by_place.get(&(*host, None)).filter(|_| project.is_some()).into_iter().flatten();
-        let mut candidates: Vec<_> = own.iter().chain(everywhere).map(|seat| seat.candidate(files)).collect();
-        let decisions = placement::decide(files, own[0].source.host, *project, &candidates);
-        candidates.iter_mut().for_each(|candidate| candidate.wish = Wish::Meta);
-        let if_wished = placement::decide(files, own[0].source.host, *project, &candidates);
-        for ((seat, decided), if_wished) in own.iter().zip(decisions).zip(if_wished) {
-            let mut way = seat.way(decided.way, decided.reason);
-            way.can_change &= if_wished.way == Way::Meta || way.wish != Wish::Auto || seat.mode == Mode::Meta;
-            ways.push(way);
+    for places in by_host.values_mut() {
+        places.sort_by(|a, _, b, _| a.is_some().cmp(&b.is_some()));
+        let candidates =
+            |seats: &[&Seat], files: &Files| seats.iter().map(|seat| seat.candidate(files)).collect();
+        let everywhere = candidates(places.get(&None).map_or(&[][..], Vec::as_slice), files);
+        let mut preview = Preview::new(places[0][0].source.host, everywhere);
+        for (project, own) in places.iter() {
+            let is_elsewhere = project.is_some_and(|project| !files.machine.folder.starts_with(project));
+            judged += usize::from(is_elsewhere);
+            // In named mode there is nothing to choose, and `way` says so.
+            if own[0].mode == Mode::Named || (is_elsewhere && judged > MOST_PROJECTS) {
+                let why = "it is weighed at each launch in its project";
+                ways.extend(own.iter().map(|seat| seat.way(Way::BySize, why.into())));
+                continue;
+            }
+            let decided = match project {
+                Some(project) => preview.in_project(files, project, candidates(own, files)),
+                None => preview.everywhere(files),
+            };
+            for (seat, (decided, can_route)) in own.iter().zip(decided) {
+                let mut way = seat.way(decided.way, decided.reason);
+                way.can_change &= can_route || way.wish != Wish::Auto || seat.mode == Mode::Meta;
+                ways.push(way);
+            }
         }
     }
     ways
@@ -136,6 +142,9 @@ impl Seat {
     fn way(&self, way: Way, reason: String) -> ServerWay {
         let (way, reason) = match (&self.need, self.mode, self.wish) {
             (Some(need), ..) => (Way::Named, need.clone()),
+            (None, Mode::Named, _) if is_wsl_host(&self.source.id) => {
+                (Way::Named, crate::wsl::WHY_NAMED.into())
+            }
             (None, Mode::Named, _) => (Way::Named, "the host is in named mode".into()),
             (None, Mode::Meta, None) => (Way::Meta, "the host is in meta mode".into()),
             _ => (way, reason),

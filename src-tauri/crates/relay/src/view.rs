@@ -31,6 +31,10 @@ impl Relay {
         let mut view = HostView::default();
         if let Some(read) = &self.placement_reader {
             let read = read(&context, &catalog);
+            if read.serves_nothing {
+                (catalog.entries, catalog.sources, catalog.worlds) = (Vec::new(), Vec::new(), None);
+                view.has_named = true;
+            }
             let placements = read.servers.into_iter().map(|(name, placement)| (name, Arc::new(placement)));
             view.placements = placements.collect();
             (view.files, view.resources_cost_tokens) = (read.files, read.resources_cost_tokens);
@@ -48,7 +52,7 @@ impl Relay {
             let all = catalog.entries.len();
             let named = catalog.entries.extract_if(.., |entry| view.of(entry.name()).door == Door::Named);
             view.in_own_entries = named.filter(|entry| view.of(entry.name()).is_launched).collect();
-            view.has_named = catalog.entries.len() < all;
+            view.has_named |= catalog.entries.len() < all;
         }
         let has_own_routes = view.placements.values().any(|placement| placement.door == Door::OwnRoute);
         self.results.shelf.share_in(has_own_routes.then(|| context.home.cache().join("results")));

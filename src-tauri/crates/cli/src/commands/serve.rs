@@ -23,8 +23,8 @@ pub struct Serve {
     /// Be this one server, with its own tools, prompts and resources
     #[arg(long, value_name = "NAME")]
     server: Option<String>,
-    /// What the host calls this entry, if not by the server's name
-    #[arg(long, value_name = "NAME", requires = "server")]
+    /// What the host calls this entry, if not by the server's name or `usher`
+    #[arg(long, value_name = "NAME")]
     entry: Option<String>,
     /// Which tools the host is shown [default: meta, or named with --server]
     #[arg(long, value_enum, ignore_case = true)]
@@ -104,10 +104,12 @@ impl Serve {
                 "Usher is waiting for an MCP host on stdin. `usher import` sets your hosts up to launch it.",
             );
         }
-        let launch = match (self.entry.or(self.server), self.mode) {
+        let is_stand_in = self.entry.is_some();
+        let launch = match (self.server.map(|server| self.entry.unwrap_or(server)), self.mode) {
             (Some(name), Some(ModeChoice::Auto)) => Some(Launch::Entry { name, wish: Wish::Auto }),
             (Some(name), Some(ModeChoice::Meta)) => Some(Launch::Entry { name, wish: Wish::Meta }),
             (Some(_), _) => None,
+            (None, Some(ModeChoice::Auto)) if is_stand_in => Some(Launch::StandIn),
             (None, Some(ModeChoice::Auto)) => Some(Launch::Auto),
             (None, None) => Some(Launch::Plain),
             (None, Some(_)) => Some(Launch::Chosen),

@@ -34,12 +34,11 @@ pub enum TrialState {
 }
 
 /// An app and an entry as the relay will have them, so that the manifest is cached for it.
-pub fn stage(app: &App, plan: &Plan, trial: &Trial) -> (App, Arc<Entry>) {
+pub fn stage(app: &App, plan: &Plan, trust: &Trust, trial: &Trial) -> (App, Arc<Entry>) {
     let folder = trial.project.clone().unwrap_or_else(|| app.context.project.clone());
     let context = Context::new(app.context.home.clone(), app.context.env.clone(), folder);
     let kind = if plan.catalog == context.home.catalog() { OriginKind::User } else { OriginKind::Project };
     let origin = Arc::new(Origin::new(kind, plan.catalog.clone()));
-    let trust = Trust::load(&context.home).unwrap_or_default();
     let mut entry = Entry::new(trial.server.clone(), Arc::clone(&origin), &context);
     entry.id = trust.id_once_added(&origin, &trial.server);
     let own = App::new(context, app.redactor.clone()).with_unsaved_secrets(trial.secrets.clone());
@@ -48,12 +47,13 @@ pub fn stage(app: &App, plan: &Plan, trial: &Trial) -> (App, Arc<Entry>) {
 
 pub async fn run(app: &App, plan: &Plan, trials: Vec<Trial>, progress: impl Fn(Progress)) -> Findings {
     let (total, progress) = (trials.len(), &progress);
+    let trust = &Trust::load(&app.context.home).unwrap_or_default();
     let each = stream::iter(trials).map(|trial| async move {
         let report = |state| {
             progress(Progress { name: trial.server.name.clone(), ids: trial.ids.clone(), total, state })
         };
         report(TrialState::Starting);
-        let (own, entry) = stage(app, plan, &trial);
+        let (own, entry) = stage(app, plan, trust, &trial);
         let client: Arc<dyn Client> = Unattended::new(&own.context);
         let supervisor = Supervisor::new(&own);
         let outcome = match Server::new(&supervisor, Arc::clone(&entry)).index(&client).await {

@@ -6,7 +6,6 @@ use serde_json::Value;
 use super::Arranger;
 use crate::document::{Edit, Format, Member, members};
 use crate::placement::{GEMINI_POLICY, hook};
-use crate::setup::Serves;
 use crate::sources::Source;
 
 const HOOKS: &str = "hooks";
@@ -15,12 +14,9 @@ impl Arranger<'_, '_, '_> {
     pub(super) fn add_consent(&mut self, home: &Source, command: &str) {
         let machine = self.detector.files.machine;
         let user_file = |place| machine.locate(place).pop().map(|found| found.path);
-        let path = match (home.host.id, self.group.serves, &home.project) {
-            ("claude-code", Serves::User, _) => user_file("$CLAUDE/settings.json"),
-            ("claude-code", Serves::Project, Some(project)) => {
-                Some(project.join(".claude").join("settings.json"))
-            }
-            ("gemini-cli", Serves::User, _) => user_file("$GEMINI/policies/usher.toml"),
+        let path = match home.host.id {
+            "claude-code" => user_file("$CLAUDE/settings.json"),
+            "gemini-cli" => user_file("$GEMINI/policies/usher.toml"),
             _ => None,
         };
         let Some(path) = path else { return };

@@ -11,7 +11,7 @@ use crate::detect::Detector;
 use crate::document::Document;
 use crate::files::{self, Exclusions, Files};
 use crate::machine::expand;
-use crate::setup::{Serves, own_entries};
+use crate::setup::{Serves, own_entries, shared_entry};
 use crate::sources::{Source, entries};
 use crate::{Error, HOSTS, Host, Machine, relay, snippet};
 
@@ -67,8 +67,12 @@ pub fn catalog_of_entries(machine: &Machine, host: &'static Host) -> Option<Path
     for folder in machine.project_folders().into_iter().filter(|_| host.runs_in_project) {
         for found in host.project.iter().flat_map(|pattern| expand(&folder, pattern)) {
             let source = Source::new(host, found.path, Some(folder.clone()));
-            if let Some((entry, _)) = own_entries(&mut files, &source, Serves::Project).first() {
-                return Some(folder.join(relay::flag(&entry.value, relay::PROJECT_CATALOG)?));
+            let own = own_entries(&mut files, &source, Serves::Project).into_iter().next();
+            if let Some(entry) = own
+                .map(|(entry, _)| entry.value)
+                .or_else(|| shared_entry(&mut files, &source, Serves::Project))
+            {
+                return Some(folder.join(relay::flag(&entry, relay::PROJECT_CATALOG)?));
             }
         }
     }

@@ -26,7 +26,8 @@ pub fn tidy(machine: &Machine) {
     let mut folders = BTreeSet::from([folder(home)]);
     for record in list_all(home).into_iter().flatten() {
         // A backup is written before its file is, so it names every place where a draft can be.
-        if record.header.home.as_ref().is_none_or(|written_in| *written_in == machine.user_home) {
+        let is_here = record.header.home.as_ref().is_none_or(|written_in| *written_in == machine.user_home);
+        if is_here && !usher_catalog::is_wsl_host(&record.header.host) {
             let target = link_chain(&record.header.path).pop();
             folders.extend(target.as_deref().and_then(Path::parent).map(Path::to_owned));
         }

@@ -43,6 +43,7 @@ pub const HOST: Host = Host {
     // In Claude Desktop's Code tab.
     may_load: &["claude-desktop"],
     has_local_entries: true,
+    warns_of_namesakes: true,
     has_tool_list: true,
     locked_file: Some(".claude.json"),
     old_copies: Some("$CLAUDE/backups"),
@@ -108,7 +109,7 @@ pub(super) fn add_project_records(survey: &mut Survey) {
     let mut records = Vec::new();
     for layer in survey.rules.layers.iter().filter(|layer| layer.holds_servers) {
         for (folder, record) in layer.members("/projects") {
-            let project = canonical(Path::new(folder));
+            let project = canonical(&machine.path_of(folder));
             // Most of the hundreds of records say only that a folder is trusted, which matters to few.
             let says_something = |key: &str, value: &Value| match value {
                 Value::Array(items) => !items.is_empty(),

@@ -11,11 +11,7 @@ use crate::{Host, Mode, relay};
 
 impl Watcher<'_> {
     pub(super) fn dropped(&self, detector: &mut Detector, host: &'static Host) -> Option<Notice> {
-        let is_own = |record: &&Record| {
-            record.used.is_none()
-                && record.header.init.is_none()
-                && Host::of_id(&record.header.host) == Some(host)
-        };
+        let is_own = |record: &&Record| record.used.is_none() && record.header.is_import_here(host);
         let records: Vec<_> = self.records.iter().filter(is_own).collect();
         let sources = detector.sources.iter().filter(|source| source.host == host).map(|source| &source.path);
         // A host that was uninstalled has dropped nothing.

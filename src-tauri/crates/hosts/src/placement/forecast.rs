@@ -12,7 +12,7 @@ pub struct Forecast {
     pub decisions: Vec<(Decision, u64)>,
 }
 
-/// As [`super::decide`], in the machine's project.
+/// As a [`super::Preview`] has it, in the machine's project.
 pub fn forecast(machine: &Machine, host: &'static Host, candidates: &[Candidate]) -> Forecast {
     let exclusions = Exclusions::default();
     let scene = Scene::read(&mut Files::new(machine, &exclusions), host, Some(&machine.folder), &[]);

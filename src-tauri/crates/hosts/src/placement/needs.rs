@@ -15,7 +15,7 @@ const APPROVALS: [&str; 2] = ["autoApprove", "alwaysAllow"];
 /// Hosts shorten a longer name, and their rules then have the short one.
 const LONGEST_NAME: usize = 63;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Needs {
     /// Why the host must see all its tools.
     pub named: Option<String>,
@@ -54,21 +54,30 @@ impl Candidate {
 impl Scene<'_> {
     /// `obstacle` is why no server can be routed.
     pub fn needs(&self, candidates: &[Candidate], obstacle: Option<&str>) -> Vec<Needs> {
+        let found = candidates.iter().zip(self.needs_of_files(candidates));
+        found.map(|(candidate, needs)| self.with_wish(candidate, needs, obstacle)).collect()
+    }
+
+    /// What the host's rules, hooks and prompts need, whatever the user wishes. This is the costly part.
+    pub fn needs_of_files(&self, candidates: &[Candidate]) -> Vec<Needs> {
         let of = |(candidate, mention): (&Candidate, Option<String>)| {
             let mut needs = self.needs_of_rules(candidate);
-            let chosen = match candidate.wish {
-                Wish::Named => Some("you chose that"),
-                Wish::Meta if self.host.routing.can_route => None,
-                _ => self.host.routing.stays_named,
-            };
-            needs.named = (chosen.map(str::to_owned).or(needs.named))
-                .or_else(|| self.hooked(candidate))
-                .or(mention)
-                .or_else(|| self.beyond_a_route(candidate))
-                .or_else(|| obstacle.map(str::to_owned));
+            needs.named = needs.named.or_else(|| self.hooked(candidate)).or(mention);
             needs
         };
         candidates.iter().zip(self.mentions(candidates)).map(of).collect()
+    }
+
+    pub fn with_wish(&self, candidate: &Candidate, mut needs: Needs, obstacle: Option<&str>) -> Needs {
+        let chosen = match candidate.wish {
+            Wish::Named => Some("you chose that"),
+            Wish::Meta if self.host.routing.can_route => None,
+            _ => self.host.routing.stays_named,
+        };
+        needs.named = (chosen.map(str::to_owned).or(needs.named))
+            .or_else(|| self.beyond_a_route(candidate))
+            .or_else(|| obstacle.map(str::to_owned));
+        needs
     }
 
     fn needs_of_rules(&self, candidate: &Candidate) -> Needs {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use usher_catalog::placement::{Door, Facts, Placement, Placements};
 use usher_catalog::trust::ServerId;
-use usher_catalog::{Catalog, Context, Entry};
+use usher_catalog::{Catalog, Context, Entry, is_wsl_host};
 use usher_home::Home;
 
 use super::needs::Needs;
@@ -16,7 +16,7 @@ use crate::access::EVERY_TOOL;
 use crate::files::{Exclusions, Files};
 use crate::own_entry::wish_of;
 use crate::policy::Effect;
-use crate::relay::{NAME, flag, is_relay};
+use crate::relay::{NAME, STAND_IN, flag, is_relay};
 use crate::{Host, Machine, journal, setup};
 
 /// Usher's own capability for a user's projects, which has tools that write.
@@ -29,6 +29,8 @@ pub enum Launch {
     Entry { name: String, wish: Wish },
     /// The shared entry with `--mode auto`.
     Auto,
+    /// The same in a project's file, beside which the user may have their own.
+    StandIn,
     /// The shared entry with no mode, as the first release wrote it.
     Plain,
     /// The shared entry with the mode that the user chose for all its servers.
@@ -76,6 +78,9 @@ struct Setting<'a> {
 
 impl Reader {
     pub fn read(&self, context: &Context, catalog: &Catalog) -> Placed {
+        if let Some(id) = context.host.as_deref().filter(|id| is_wsl_host(id) && !self.is_one_entry()) {
+            return beside_entries(id, context, catalog);
+        }
         let host = context.host.as_deref().and_then(Host::of_id);
         let found = host.filter(|host| !self.is_always_named(host)).zip(Machine::new(context).ok());
         let mut placed =
@@ -106,7 +111,18 @@ impl Reader {
         let scene = Scene::read(&mut files, host, Some(&machine.folder), &self.flags);
         let mut written = scene.entries(context.host.as_deref().unwrap_or(host.id));
         written.retain(|entry| is_relay(entry.value) && flag(entry.value, "--config").is_none());
-        let shared = written.iter().rfind(|entry| entry.is_on && flag(entry.value, "--server").is_none());
+        let mut all_shared =
+            written.iter().filter(|entry| entry.is_on && flag(entry.value, "--server").is_none());
+        // In auto mode the user's own entry serves the project too.
+        let users_own = all_shared.clone().rfind(|entry| entry.name != STAND_IN);
+        let users_own =
+            users_own.filter(|entry| host.warns_of_namesakes && wish_of(entry.value) == Wish::Auto);
+        if self.launch == Launch::StandIn && users_own.is_some() {
+            let placements =
+                Placements { serves_nothing: true, files: scene.watched.clone(), ..Placements::default() };
+            return Placed { placements, ..Placed::default() };
+        }
+        let shared = users_own.or_else(|| all_shared.next_back());
         let is_auto = shared.is_some_and(|shared| wish_of(shared.value) == Wish::Auto);
         // Someone has launched this beside the host's own entries, which so do not stand in for it.
         let is_apart = matches!(self.launch, Launch::Plain | Launch::Chosen) && (is_auto || shared.is_none());
@@ -203,7 +219,7 @@ impl Reader {
             *decision = Decision::named(format!("its entry was removed from {}", host.name));
             return Placement::through(Door::Named);
         }
-        let is_listed = self.launch == Launch::Auto && decision.way != Way::Meta;
+        let is_listed = matches!(self.launch, Launch::Auto | Launch::StandIn) && decision.way != Way::Meta;
         let door = if is_listed { Door::Listed } else { setting.side_door };
         let mut placement =
             setting.scene.without_entry(candidate, door, setting.shared.map_or(NAME, |shared| shared.name));
@@ -219,7 +235,7 @@ impl Reader {
             scene.host.routing.guard.is_none_or(|guard| (guard.is_approved)(&scene.rules, shared.name))
         };
         match self.launch {
-            Launch::Auto => Door::SideRoute,
+            Launch::Auto | Launch::StandIn => Door::SideRoute,
             Launch::Plain if servers > 1 && shared.is_some_and(may_be_approved) => Door::SideRoute,
             _ => Door::SharedRoute,
         }
@@ -233,6 +249,15 @@ impl Setting<'_> {
         let mut allowed = rules.filter(|(effect, _)| *effect == Effect::Allow);
         allowed.any(|(_, glob)| glob.contains('*') || glob.starts_with("route"))
     }
+}
+
+/// For the shared entry of a host inside WSL, whose files are not read at a launch.
+fn beside_entries(host: &str, context: &Context, catalog: &Catalog) -> Placed {
+    let written = journal::own_entries(&context.home, host);
+    let named = catalog.entries.iter().filter(|server| written.get(&server.id) == Some(&true));
+    let servers = named.map(|server| (server.name().to_owned(), Placement::through(Door::Named))).collect();
+    let files = vec![journal::folder(&context.home)];
+    Placed { placements: Placements { servers, files, ..Placements::default() }, ..Placed::default() }
 }
 
 /// Why no server that has an entry can be behind a route.

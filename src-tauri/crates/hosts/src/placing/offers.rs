@@ -1,30 +1,28 @@
 //! Offers a host that is being connected the servers that the user's other hosts have.
 
 use std::cell::LazyCell;
+use std::rc::Rc;
 
 use usher_catalog::{Override, Server, same_name};
 
 use super::Placer;
-use crate::detect::Detector;
 use crate::sources::Source;
-use crate::{Error, KeptRules, NewHostOffer, kept_rules};
+use crate::{Error, KeptRules, Machine, NewHostOffer, kept_rules};
 
 const ALL: &str = "*";
 
 impl Placer<'_> {
-    /// Lists what the hosts of these files are offered, and gives them the servers that are `wanted`.
-    pub fn offer<'s>(
+    /// Lists what the hosts of these files are offered, and gives them the servers that are `wanted`. Each file comes
+    /// with the names of its own entries.
+    pub fn offer(
         &mut self,
-        detector: &mut Detector,
-        files: impl Iterator<Item = &'s Source>,
+        machine: &Machine,
+        files: &[(Rc<Source>, Vec<String>)],
         wanted: &[String],
     ) -> Result<Vec<NewHostOffer>, Error> {
-        let machine = detector.files.machine;
-        let (mut offers, kept) = (Vec::new(), LazyCell::new(|| kept_rules(machine)));
-        for file in files {
-            let own: Vec<_> = detector.read(file).into_iter().flatten().map(|entry| entry.name).collect();
-            offers.extend(self.offer_to(file, &own, wanted, &kept));
-        }
+        let kept = LazyCell::new(|| kept_rules(machine));
+        let offers: Vec<_> =
+            files.iter().flat_map(|(file, own)| self.offer_to(file, own, wanted, &kept)).collect();
         let is_offered =
             |name: &String| name == ALL || offers.iter().any(|offer| same_name(name, &offer.server));
         match wanted.iter().find(|name| !is_offered(name)) {

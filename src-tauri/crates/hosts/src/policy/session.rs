@@ -50,15 +50,27 @@ impl<'a, 'm> Survey<'a, 'm> {
             #[serde(default, borrow)]
             projects: BTreeMap<String, &'t RawValue>,
         }
-        let Ok(Some(bytes)) = crate::files::read(path) else { return false };
-        let Ok(parts) = serde_json::from_slice::<Parts>(&bytes) else { return false };
         let last = |folder: &Path| folder.file_name().map(|name| name.to_ascii_lowercase());
         let may_be_here =
             |folder: &str| self.rules.projects.iter().any(|own| last(own) == last(Path::new(folder)));
-        let here = parts.projects.into_iter().filter(|(folder, _)| may_be_here(folder));
-        let projects: Map<_, _> =
-            here.filter_map(|(folder, record)| Some((folder, record.get().parse().ok()?))).collect();
-        let value = Arc::new(json!({"mcpServers": parts.servers, "projects": projects}));
+        let (servers, projects): (_, Map<_, _>) = if let Some(loaded) = self.files.loaded(path) {
+            let root = &loaded.document.value;
+            let here =
+                root["projects"].as_object().into_iter().flatten().filter(|(folder, _)| may_be_here(folder));
+            (
+                root["mcpServers"].clone(),
+                here.map(|(folder, record)| (folder.clone(), record.clone())).collect(),
+            )
+        } else {
+            let Ok(Some(bytes)) = crate::files::read(path) else { return false };
+            let Ok(parts) = serde_json::from_slice::<Parts>(&bytes) else { return false };
+            let here = parts.projects.into_iter().filter(|(folder, _)| may_be_here(folder));
+            (
+                parts.servers,
+                here.filter_map(|(folder, record)| Some((folder, record.get().parse().ok()?))).collect(),
+            )
+        };
+        let value = Arc::new(json!({"mcpServers": servers, "projects": projects}));
         self.rules.layers.push(Layer { path: path.to_owned(), project: None, value, holds_servers: true });
         self.watched.push(path.to_owned());
         true

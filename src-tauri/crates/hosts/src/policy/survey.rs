@@ -184,7 +184,9 @@ impl<'a, 'm> Survey<'a, 'm> {
         }
         let folders = self.rules.layers.iter().filter_map(|layer| layer.value.pointer(pointer)?.as_object());
         let folders =
-            folders.flat_map(|folders| folders.keys()).map(Path::new).filter(|folder| folder.is_absolute());
-        self.rules.projects.extend(folders.map(canonical).collect::<Vec<_>>());
+            folders.flat_map(|folders| folders.keys()).map(|folder| self.files.machine.path_of(folder));
+        let folders: Vec<_> =
+            folders.filter(|folder| folder.is_absolute()).map(|folder| canonical(&folder)).collect();
+        self.rules.projects.extend(folders);
     }
 }

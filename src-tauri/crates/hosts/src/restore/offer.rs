@@ -67,6 +67,8 @@ impl Planner<'_> {
             inline_secrets(&mut server, &secrets);
             let entry = if server.projects.is_some() {
                 Err("only some projects have it".to_owned())
+            } else if server.command.is_some() && usher_catalog::is_wsl_host(&id) {
+                Err("its command is one for Windows".to_owned())
             } else if !secrets.is_empty()
                 && *is_tracked.get_or_insert_with(|| files::is_tracked_anywhere(self.machine, &file))
             {

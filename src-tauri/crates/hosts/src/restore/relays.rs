@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::rewind::Rewind;
 use crate::credentials::Mask;
 use crate::document::{Document, Edit, Member, member};
-use crate::files::fingerprint;
 use crate::journal::{Backup, Relay, Undo};
 use crate::sources::entries;
 use crate::{Error, Host, own_entry, relay};
@@ -20,12 +19,9 @@ pub(super) fn with_later_changes(old: &Member, present: Option<&Value>) -> Membe
 }
 
 impl Rewind {
-    /// Whether the file is once more as `backup` found it at a restore, as when its host saves a stale copy.
+    /// Whether the file has the entries once more that `backup` found at a restore, as when its host saves a stale copy.
     /// `used` are all the file's used backups, the newest first.
     pub fn is_stale(&self, backup: &Backup, used: &[Backup]) -> Result<bool, Error> {
-        if fingerprint(self.content.as_deref()) == backup.undo.after {
-            return Ok(true);
-        }
         if self.is_catalog() {
             return Ok(false);
         }

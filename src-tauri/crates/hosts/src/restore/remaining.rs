@@ -1,6 +1,6 @@
 //! Finds what still needs Usher, by looking at the hosts' files and not at what a restore meant to do.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -43,7 +43,8 @@ pub(super) fn find(
         restored.insert(canonical(&header.path), content);
         sources.extend(Host::of_id(&header.host).map(|host| Source::new(host, header.path.clone(), None)));
     }
-    for source in sources {
+    let mut seen = HashSet::new();
+    for source in sources.into_iter().filter(|it| seen.insert((canonical(&it.path), it.host.id))) {
         let mut readers = std::iter::once(&source.host).chain(&source.readers);
         let Some(host) = readers.find(|host| hosts.contains(host)) else { continue };
         let content = match restored.get(&canonical(&source.path)) {
@@ -59,7 +60,9 @@ pub(super) fn find(
 
 /// What to do about a file that `host` reads, if it launches Usher.
 fn advice_for(host: &Host, source: &Source, content: &[u8]) -> Option<String> {
-    if !String::from_utf8_lossy(content).replace('\0', "").to_lowercase().contains(relay::NAME) {
+    let mut text = String::from_utf8_lossy(content).replace('\0', "");
+    text.make_ascii_lowercase();
+    if !text.contains(relay::NAME) {
         return None;
     }
     let document = match Document::parse(&source.path, content) {

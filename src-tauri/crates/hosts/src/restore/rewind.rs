@@ -1,7 +1,9 @@
 //! Works out what one file becomes when its changes are undone.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use super::planner::Planner;
 use super::projects;
@@ -35,6 +37,8 @@ pub(super) struct Rewind {
     imported: HashSet<String>,
     /// The places and names of the entries that a newer backup has dealt with.
     settled: HashSet<(Vec<String>, String)>,
+    /// The content that was last asked for as a document, and that document.
+    parsed: RefCell<Option<(Vec<u8>, Rc<Document>)>>,
     is_edited: bool,
     returned: Vec<Moved>,
     diff: Vec<DiffLine>,
@@ -63,12 +67,15 @@ impl Planner<'_> {
         for backup in waiting {
             original = self.undo(&mut rewind, backup)?;
         }
+        let mut now = None;
         for backup in used {
-            if rewind.is_stale(backup, used)? {
+            let known = now.get_or_insert_with(|| fingerprint(rewind.content.as_deref()));
+            if *known == backup.undo.after || rewind.is_stale(backup, used)? {
                 original = self.undo(&mut rewind, backup.clone())?;
+                now = None;
             }
         }
-        if rewind.had_relay && header.init.is_none() {
+        if rewind.had_relay && header.init.is_none() && rewind.content.as_ref() != Some(&original) {
             rewind.remove_later_relays(&original)?;
         }
         if rewind.content != rewind.found {
@@ -80,7 +87,7 @@ impl Planner<'_> {
     /// Returns the bytes that the file had before the backup's change.
     fn undo(&mut self, rewind: &mut Rewind, mut backup: Backup) -> Result<Vec<u8>, Error> {
         let path = &rewind.header.path.clone();
-        let original = self.cipher.open(&backup.record)?.1;
+        let original = self.cipher.before(&backup.record)?;
         let before = backup.undo.existed.then(|| original.clone());
         let is_untouched = fingerprint(rewind.content.as_deref()) == backup.undo.after;
         if backup.undo.has_no_entries() && !backup.undo.has_hook {
@@ -120,8 +127,14 @@ impl Planner<'_> {
 }
 
 impl Rewind {
-    pub fn document(&self) -> Result<Document, Error> {
-        Document::parse(&self.header.path, self.content.as_deref().unwrap_or_default())
+    pub fn document(&self) -> Result<Rc<Document>, Error> {
+        let content = self.content.as_deref().unwrap_or_default();
+        if let Some((_, document)) = self.parsed.borrow().as_ref().filter(|(bytes, _)| bytes == content) {
+            return Ok(Rc::clone(document));
+        }
+        let document = Rc::new(Document::parse(&self.header.path, content)?);
+        self.parsed.replace(Some((content.to_vec(), Rc::clone(&document))));
+        Ok(document)
     }
 
     pub fn is_catalog(&self) -> bool {

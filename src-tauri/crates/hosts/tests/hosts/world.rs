@@ -45,6 +45,7 @@ impl World {
             folder: root.join("project"),
             executable: root.join("download/usher"),
             facts: Default::default(),
+            distro: None,
         };
         Self {
             _folder: None,

@@ -79,7 +79,13 @@ pub fn is_in_a_hosts_folder(folder: &Path, context: &Context) -> bool {
 
 pub(super) fn loaded_by_host(context: &Context) -> HashSet<Folder> {
     // `vscode:insiders` looks where `vscode` does.
-    let host = context.host.as_deref().and_then(|id| id.split(':').next()).unwrap_or_default();
+    // One inside WSL has another home folder.
+    let host = context
+        .host
+        .as_deref()
+        .filter(|id| !usher_catalog::is_wsl_host(id))
+        .and_then(|id| id.split(':').next())
+        .unwrap_or_default();
     let Some(places) = HOSTS.iter().find(|places| same_name(places.host, host)) else {
         return HashSet::new();
     };
