@@ -14,7 +14,11 @@ pub async fn announce(app: AppHandle, hub: Arc<Hub>) {
         let Some(question) = asked.borrow_and_update().clone() else { continue };
         // Linux reads a notification's body as markup, and a lock screen may show it, so the names go in the
         // title and the arguments only in the window.
-        let title = format!("Allow {}/{}?", question.server, question.tool);
+        let title = if question.connects {
+            format!("Let {} connect to {}?", question.server, question.tool)
+        } else {
+            format!("Allow {}/{}?", question.server, question.tool)
+        };
         let _ = app
             .notification()
             .builder()

@@ -40,6 +40,14 @@ export interface Operations {
   addRecipes: (params: { source: RecipeSource; revision: string; picks: Array<RecipePick>; answers: Answers }) => null;
   /** With no place, for every host and project. Gives remarks for the user. */
   adjustServer: (params: { name: string; place?: Place | null; adjustment: Adjustment }) => Array<string>;
+  sandbox: (params: { name: string }) => SandboxOverview;
+  proposeSandbox: (params: { name: string }) => SandboxPolicy;
+  /** Starts the server once under it, and changes no catalog. */
+  trySandbox: (params: { name: string; policy: SandboxPolicy }) => SandboxTrial;
+  /** With none, takes the user's own off. */
+  setSandbox: (params: { name: string; policy?: SandboxPolicy | null }) => null;
+  allowRefusal: (params: { name: string; refusal: Refusal }) => null;
+  dismissRefusal: (params: { name: string; refusal: Refusal }) => null;
   /** Gives the change, for `undo`. */
   removeServer: (params: { name: string }) => number | null;
   /** In the system's editor. */
@@ -844,7 +852,11 @@ arguments: string,
 /**
  * The rule that asks.
  */
-rule: string, host: string, project: string, };
+rule: string, host: string, project: string,
+/**
+ * Whether it is about a connection that the server's sandbox does not list. `tool` is then the host.
+ */
+connects: boolean, };
 
 /**
  * Why an entry stays in its host.
@@ -905,6 +917,18 @@ export type Recipes = {
  * Adding names this, so that only what was shown is added.
  */
 revision: string, rows: Array<RecipeRow>, };
+
+export type Refusal = { kind: Refused,
+/**
+ * A path, or a host as `sandbox.network` has it.
+ */
+target: string,
+/**
+ * A way to the user's keys or to other programs is never offered.
+ */
+canAllow: boolean, };
+
+export type Refused = "read" | "write" | "network" | "socket" | "listen";
 
 /**
  * What followed the folder.
@@ -1006,6 +1030,42 @@ rule: string | null,
  * The rules that are stricter for some arguments.
  */
 conditions: Array<string>, };
+
+export type SandboxOverview = { isConfined: boolean,
+/**
+ * What it can reach.
+ */
+sentences: Array<string>,
+/**
+ * The one in the user's own catalog.
+ */
+own: SandboxPolicy | null,
+/**
+ * Whether it is a project's or a team's, with a sandbox of theirs.
+ */
+isSetByOthers: boolean,
+/**
+ * Completes "It cannot be confined, because …".
+ */
+obstacle: string | null,
+/**
+ * The newest first.
+ */
+refusals: Array<Refusal>, };
+
+/**
+ * A sandbox as the window edits it.
+ */
+export type SandboxPolicy = { read: Array<string>, write: Array<string>, network: Array<string>, };
+
+/**
+ * A policy, and how the server fared when it was started under it.
+ */
+export type SandboxTrial = { policy: SandboxPolicy, sentences: Array<string>, tools: number,
+/**
+ * Completes "Server X …".
+ */
+problem: string | null, refusals: Array<Refusal>, };
 
 /**
  * Tokens summed over sessions. Divided by `sessions`, each is what one request carries at the end

@@ -171,6 +171,11 @@ impl Server {
         words.map(|word| word.split_once('=').map_or(word.as_str(), |(_, value)| value)).any(is_relative_path)
     }
 
+    /// Whether it must start in this folder, which would be its working one.
+    pub fn needs_folder(&self, folder: &Path) -> bool {
+        self.working_directory.is_some() || self.is_relative_to(folder)
+    }
+
     /// Whether its launch has `${PROJECT_DIR}` in it.
     pub fn names_project(&self) -> bool {
         self.templates().any(names_project)

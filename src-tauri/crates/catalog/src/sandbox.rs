@@ -12,7 +12,7 @@ use serde_json::Value;
 use usher_home::files::canonical;
 
 pub use self::address::{Address, AddressRule, Host};
-use crate::expand::Expander;
+use crate::expand::{Expander, names_project};
 use crate::model::is_default;
 use crate::template::escape;
 use crate::{Environment, Unresolved, lenient};
@@ -21,12 +21,14 @@ use crate::{Environment, Unresolved, lenient};
 const MOST_ITEMS: usize = 1000;
 
 /// The variables that a confined server inherits. They say where it is and whom it trusts, and open no account.
-const INHERITED: [&str; 24] = [
+const INHERITED: [&str; 25] = [
     "AWS_CA_BUNDLE",
     "COLORTERM",
     "CURL_CA_BUNDLE",
     "DOTNET_ROOT",
     "GIT_SSL_CAINFO",
+    // For finding its program. The sandbox then gives it another.
+    "HOME",
     "JAVA_HOME",
     "LANG",
     "LANGUAGE",
@@ -205,21 +207,24 @@ impl Expander<'_> {
     }
 
     fn paths(&self, written: &[String], cwd: &Path) -> Result<Vec<PathBuf>, Unresolved> {
-        let mut paths = Vec::new();
+        let (mut paths, home) = (Vec::new(), self.context.expand_home("~"));
         for text in written {
-            let text = self.expand(text)?;
+            let (names_project, text) = (names_project(text), self.expand(text)?);
             if text.is_empty() {
                 continue;
             }
             let path: PathBuf =
                 self.context.expand_home(&text).unwrap_or_else(|| cwd.join(text)).components().collect();
+            // A host that has no project open starts in the home folder or the root.
+            if names_project
+                && home.as_ref().is_some_and(|home| canonical(home).starts_with(canonical(&path)))
+            {
+                continue;
+            }
             // A link can be committed, and would widen a policy that was accepted.
             let leaves =
                 |root: &Path| is_below(&path, root) && !canonical(&path).starts_with(canonical(root));
-            if self.origin.is_shared()
-                && self.context.expand_home("~").as_deref() != Some(self.project)
-                && leaves(self.project)
-            {
+            if self.origin.is_shared() && home.as_deref() != Some(self.project) && leaves(self.project) {
                 return Err(Unresolved::Sandbox(format!(
                     "its sandbox lists {}, which is a link that leads out of the project. List the place itself.",
                     path.display()

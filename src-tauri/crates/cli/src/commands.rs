@@ -4,6 +4,7 @@ mod add;
 mod adjusting;
 mod agent;
 mod approvals;
+mod confine;
 mod directory;
 mod doctor;
 mod edit;
@@ -88,6 +89,8 @@ pub enum Command {
     Ask(adjusting::Decide),
     /// Hide and refuse a server's tools: everywhere, or with --host and --project only there
     Deny(adjusting::Decide),
+    /// Keep a server to the files and hosts that it needs, with a policy that is proposed and tried
+    Confine(confine::Confine),
     /// Rename a server, which keeps its rules, secrets, sign-in and approvals
     Rename(lifecycle::Rename),
     /// Remove a server from the catalog, with its secrets and sign-in
@@ -199,6 +202,7 @@ impl Command {
             Self::Allow(command) => command.run(app, place, Decision::Allow),
             Self::Ask(command) => command.run(app, place, Decision::Ask),
             Self::Deny(command) => command.run(app, place, Decision::Deny),
+            Self::Confine(command) => command.run(app).await,
             Self::Rename(command) => command.run(app),
             Self::Remove(command) => command.run(app),
             Self::History(command) => command.run(app),

@@ -45,6 +45,7 @@ fn takes(command: &Command) -> Takes {
         Init(_) => Takes::Project("Name the host's file after the command."),
         Hosts(_) => Takes::Project("It shows every host."),
         Review(_) => Takes::Project("What you accept is accepted for every host."),
+        Confine(_) => Takes::Project("A server has one sandbox for every host."),
         Login(_) | Logout(_) => Takes::Project("All hosts share one sign-in."),
         Team(team) if team.heeds_project() => Takes::Project("A team's catalog is for every host."),
         Team(_) => Takes::Neither("`join`, `set` and `secret` are for one project with --here."),

@@ -3,6 +3,7 @@
 //! [`read`] changes nothing. Its [`Reading`] lists the recipes and their inputs, and with the user's picks and
 //! answers gives an [`Addition`] to show and then to apply.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use usher_hosts::{
     Answers, Bundle, Input, Mark, Recipe, ShownValue, merged_inputs, read_recipes, shown_values,
 };
 
+use crate::confining;
 use crate::credentials::Credentials;
 use crate::editing::{self, Addition, masked};
 use crate::servers::launch_line;
@@ -85,6 +87,8 @@ pub struct Reading {
     /// Names the bytes that were read.
     pub revision: String,
     recipes: Vec<Recipe>,
+    /// What was read, unless it is a bundle. A directory's listing has its server's sandbox in it.
+    text: String,
     /// With the folder for its files.
     bundle: Option<(Bundle<BufReader<File>>, PathBuf)>,
 }
@@ -103,7 +107,8 @@ pub fn read(context: &Context, source: &Source) -> Result<Reading, Error> {
 }
 
 fn read_text(context: &Context, text: &str) -> Result<Reading, Error> {
-    Ok(Reading { revision: files::digest(text), recipes: read_recipes(text, &context.env)?, bundle: None })
+    let recipes = read_recipes(text, &context.env)?;
+    Ok(Reading { revision: files::digest(text), recipes, text: text.to_owned(), bundle: None })
 }
 
 fn read_bundle(context: &Context, file: File) -> Result<Reading, Error> {
@@ -120,6 +125,7 @@ fn read_bundle(context: &Context, file: File) -> Result<Reading, Error> {
     Ok(Reading {
         revision,
         recipes: vec![bundle.recipe(&template, &context.env)],
+        text: String::new(),
         bundle: Some((bundle, folder)),
     })
 }
@@ -183,10 +189,19 @@ impl Reading {
                 Ok(Vec::new())
             };
             let in_use = in_use.map_err(Error::from)?;
-            let mut keep = |label: &str, value: &str| credentials.keep(name, label, value, &in_use);
+            let mut secrets = HashMap::new();
+            let mut keep = |label: &str, value: &str| {
+                let kept = credentials.keep(name, label, value, &in_use);
+                secrets.insert(kept.clone(), value.to_owned());
+                kept
+            };
             let mut server =
                 Server { name: name.into(), ..recipe.fill(answers, &mut keep).map_err(Error::from)? };
             adjust(&mut server)?;
+            server.sandbox = server
+                .sandbox
+                .clone()
+                .or_else(|| confining::by_default(&app.context, &self.text, &server, &secrets));
             servers.push(server);
         }
         let marks: Vec<_> = picks.iter().flat_map(|pick| pick.marks.clone()).collect();

@@ -10,7 +10,7 @@ use ts_rs::TS;
 use usher_application::App;
 use usher_catalog::edit::{self, Change, Draft};
 use usher_catalog::{
-    Catalog, Context, Decision, FieldChange, Origin, OriginKind, Place, Server, Sharing, same_name,
+    Catalog, Context, Decision, FieldChange, Origin, OriginKind, Place, Sandbox, Server, Sharing, same_name,
 };
 
 use self::steps::Steps;
@@ -55,6 +55,16 @@ pub enum Adjustment {
     Wait {
         is_for_start: bool,
         seconds: u64,
+    },
+    /// With none, the entry's sandbox is taken off.
+    #[serde(skip)]
+    Confine {
+        sandbox: Option<Sandbox>,
+    },
+    /// Adds to the entry's sandbox, if it has one.
+    #[serde(skip)]
+    Widen {
+        more: Sandbox,
     },
     #[serde(skip)]
     Field {

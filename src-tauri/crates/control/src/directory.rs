@@ -92,6 +92,16 @@ pub async fn all(context: &Context) -> Result<Vec<Listing>, Error> {
     }
 }
 
+/// Each package that Usher ships a listing for, with what that has under `_meta.usher`.
+pub(crate) fn shipped_packages() -> impl Iterator<Item = (String, Value)> {
+    let mut page: Value = serde_json::from_str(SHIPPED).unwrap_or_default();
+    let items = page["servers"].as_array_mut().map(std::mem::take).unwrap_or_default();
+    items.into_iter().filter_map(|item| {
+        let name = item["server"]["packages"][0]["identifier"].as_str()?.to_owned();
+        Some((name, item["server"]["_meta"]["usher"].clone()))
+    })
+}
+
 async fn fetch(context: &Context, address: &str) -> Result<Vec<Listing>, Error> {
     let fetcher = Fetcher::new(secure_address(address)?, None, &context.env)?;
     let (mut url, mut found) = (fetcher.start.clone(), Vec::new());

@@ -12,6 +12,7 @@ pub mod agent;
 pub mod arguments;
 mod bundles;
 pub mod changes;
+pub mod confining;
 pub mod controls;
 mod credentials;
 pub mod directory;

@@ -49,6 +49,7 @@ fn prune(app: &App, now: SystemTime) {
     prune_caches(&app.context, now - KEPT);
     log(crate::bundles::prune(&app.context, now, now - KEPT));
     usher_history::prune(home, now);
+    usher_sandbox::prune(home, now - KEPT);
     log(prune_removed_servers(home, now - KEPT));
     log(usher_hosts::Machine::new(&app.context).map(|machine| usher_hosts::tidy(&machine)));
     log(files::prune_locks(home, now - KEPT));
@@ -66,7 +67,11 @@ fn remove(path: &Path) {
 
 /// What a killed process left half written. It may hold secrets.
 fn prune_drafts(home: &Home, before: SystemTime) {
-    let entries = WalkDir::new(home.path()).max_depth(4).into_iter().flatten();
+    // What is in a confined server's folders is its own.
+    let is_ours = |entry: &walkdir::DirEntry| {
+        entry.depth() < 3 || !entry.file_type().is_dir() || !entry.path().starts_with(home.sandboxes())
+    };
+    let entries = WalkDir::new(home.path()).max_depth(4).into_iter().filter_entry(is_ours).flatten();
     for entry in entries.collect::<Vec<_>>() {
         let is_in = |folder: PathBuf, depth| entry.depth() == depth && entry.path().starts_with(folder);
         let is_own_folder = is_in(home.cache().join("skills"), 4)
@@ -87,6 +92,7 @@ fn prune_removed_servers(home: &Home, before: SystemTime) -> Result<(), usher_ho
         for id in trust.prune(before.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()) {
             if trust.record(&id).is_none() {
                 Review::new(home, &id).forget();
+                usher_sandbox::forget(home, &id);
             }
         }
     })

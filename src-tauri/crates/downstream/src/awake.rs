@@ -8,6 +8,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use usher_wire::protocol::Era;
 use usher_wire::{Object, Outcome, Raw};
 
+use crate::confinement::Attempt;
 use crate::listing::Lists;
 use crate::live::Live;
 use crate::patience::within;
@@ -78,7 +79,22 @@ impl Awake {
         };
         self.live.set_log_level(request.caller.identity().log_level, patience).await;
         let stderr_mark = self.live.connection.transport.stderr_mark();
-        let answered = exchange(&self.live.connection, request, patience).await;
+        let attempt = self.live.connection.transport.confinement().map(|confinement| Attempt {
+            confinement,
+            server: &self.live.connection.inbox.server,
+            mark: confinement.mark(),
+            arguments: request.params.get("arguments").cloned(),
+        });
+        let mut answered = exchange(&self.live.connection, request, patience).await;
+        if let Some(attempt) =
+            attempt.filter(|_| !matches!(&answered, Ok(Ok(result)) if !result.has("isError", "true")))
+        {
+            let stderr = self.stderr_since(stderr_mark).await;
+            answered = match answered {
+                Ok(outcome) => Ok(attempt.explain_answer(outcome, &stderr)),
+                Err(failure) => Err(attempt.explain_failure(failure, &stderr)),
+            };
+        }
         self.live.has_answered.fetch_or(answered.is_ok(), Ordering::Relaxed);
         (answered.map_err(|failure| self.server.redacted(failure)), stderr_mark)
     }

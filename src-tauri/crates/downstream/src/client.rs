@@ -20,6 +20,11 @@ pub trait Client: Send + Sync {
     fn ask(self: Arc<Self>, server: &str, method: String, params: Option<Raw>)
     -> BoxFuture<'static, Outcome>;
 
+    /// False for a session at a shared server whose client may not answer in the user's place.
+    fn is_trusted(&self) -> bool {
+        true
+    }
+
     /// Where messages for this client queue up. A server is not read while it is congested.
     fn outbox(&self) -> Option<&Outbox> {
         None

@@ -35,6 +35,8 @@ struct Table {
     last_id: u64,
     pending: BTreeMap<u64, Pending>,
     questions: HashMap<Raw, AbortHandle>,
+    /// How many questions of our own are before the user on the server's behalf.
+    own_questions: usize,
     stale: Lists,
     is_resting: bool,
     /// The id of the last request before a notification or an answer of ours, until the server has answered a
@@ -190,9 +192,28 @@ impl Inbox {
     /// the user's answer does not count against it.
     pub(crate) fn last_heard(&self, id: u64) -> Instant {
         let table = self.table.lock();
-        let pending =
-            table.pending.get(&id).filter(|pending| pending.caller.is_none() || table.questions.is_empty());
+        let is_waiting = !table.questions.is_empty() || table.own_questions > 0;
+        let pending = table.pending.get(&id).filter(|pending| pending.caller.is_none() || !is_waiting);
         pending.map_or_else(Instant::now, |pending| pending.last_heard)
+    }
+
+    /// The time that this takes counts against no call. It is dropped only with the server.
+    pub(crate) async fn with_clocks_stopped<T>(&self, question: impl Future<Output = T>) -> T {
+        self.table.lock().own_questions += 1;
+        let answer = question.await;
+        let mut table = self.table.lock();
+        table.own_questions -= 1;
+        table.pending.values_mut().for_each(|pending| pending.last_heard = Instant::now());
+        answer
+    }
+
+    /// The last of the open requests that are a client's.
+    pub(crate) fn newest_call(&self) -> Option<(u64, Arc<dyn Client>)> {
+        self.table.lock().pending.iter().rev().find_map(|(id, pending)| Some((*id, pending.caller.clone()?)))
+    }
+
+    pub(crate) fn is_open(&self, id: u64) -> bool {
+        self.table.lock().pending.contains_key(&id)
     }
 
     /// Waits until the server has no open request of its own, and says whether it ever made one.

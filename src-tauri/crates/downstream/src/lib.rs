@@ -14,10 +14,12 @@
 //! answer is awaited, and dropping a request's future cancels it at the server. This crate applies no rule:
 //! that is the relay's job.
 
+mod asking;
 mod awake;
 mod built_in;
 mod cache;
 mod client;
+mod confinement;
 mod connection;
 mod failure;
 pub mod footprint;
@@ -45,10 +47,12 @@ mod supervisor;
 pub mod transport;
 mod visible;
 
+pub use asking::{Unanswered, ask_user};
 pub use awake::Awake;
 pub use built_in::BuiltIn;
 pub use cache::{cached_facts, manifests_folder, recent_failure};
 pub use client::{Client, Unattended};
+pub use confinement::{host_approval, refused_in};
 pub use failure::{Failure, FailureKind};
 pub use http::mirror;
 pub use manifest::{Manifest, NEEDS_PERSON, Outline, Tool};

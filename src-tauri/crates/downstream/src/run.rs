@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use usher_wire::Message;
 use usher_wire::protocol::Era;
 
+use crate::confinement::Attempt;
 use crate::connection::Connection;
 use crate::handshake::handshake;
 use crate::inbox::Inbox;
@@ -150,7 +151,14 @@ impl Run {
                 ))
                 .timed_out(patience, true))
             });
-            let live = started.map_err(|failure| failure.with_stderr(&transport.stderr_since(0)))?;
+            let live = started.map_err(|mut failure| {
+                let stderr = transport.stderr_since(0);
+                if let Some(confinement) = transport.confinement() {
+                    let attempt = Attempt { confinement, server: entry.name(), mark: 0, arguments: None };
+                    failure = attempt.explain_failure(failure, &stderr);
+                }
+                failure.with_stderr(&stderr)
+            })?;
             tracing::info!(server = entry.name(), pid = transport.process_id(), "started");
             self.phase.send_replace(Phase::Running(Arc::clone(&live), false));
             server.supervisor.activity.notify_one();

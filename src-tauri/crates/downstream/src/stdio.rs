@@ -17,8 +17,8 @@ use tokio::process::{ChildStdout, Command};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
-use usher_application::App;
-use usher_catalog::Process;
+use usher_catalog::{Entry, Process};
+use usher_sandbox::Confinement;
 use usher_wire::protocol::Era;
 use usher_wire::{LineReader, Message, Outbox, ReadError};
 
@@ -26,7 +26,7 @@ use self::stderr::Stderr;
 use self::tree::Tree;
 use crate::inbox::{Inbox, request_id};
 use crate::transport::Transport;
-use crate::{Failure, Tool};
+use crate::{Failure, Supervisor, Tool, confinement};
 
 /// How long a server gets to exit after its input closes, and again after it is told to.
 const GRACE: Duration = Duration::from_secs(1);
@@ -40,20 +40,19 @@ pub(crate) struct StdioTransport {
     outbox: Outbox,
     stderr: Arc<Stderr>,
     process_id: Option<u32>,
+    confinement: Option<Arc<Confinement>>,
     stop: CancellationToken,
     gone: CancellationToken,
 }
 
 pub(crate) async fn open(
-    app: &App,
-    name: &str,
+    supervisor: &Supervisor,
+    entry: &Entry,
     mut process: Process,
     inbox: Arc<Inbox>,
 ) -> Result<StdioTransport, Failure> {
     let cannot_start = |cause: String| Failure::needs_user(format!("cannot start: {cause}"));
-    if process.sandbox.is_some() {
-        return Err(cannot_start("this build cannot enforce its `sandbox`.".to_owned()));
-    }
+    let (app, name) = (&supervisor.app, entry.name());
     if !process.cwd.is_dir() {
         let folder = process.cwd.display();
         return Err(cannot_start(format!(
@@ -61,16 +60,38 @@ pub(crate) async fn open(
         )));
     }
     let program = locate::program(app, &mut process).await.map_err(cannot_start)?;
-    let mut command = Command::new(&program);
-    command.args(&process.args).env_clear().envs(process.env.iter()).current_dir(&process.cwd);
+    let (mut command, prepared) = match &process.sandbox {
+        Some(bounds) => {
+            let prepared = confinement::prepare(supervisor, entry, (&program, &process, bounds), &inbox);
+            prepared.map(|(command, prepared)| (command, Some(prepared))).map_err(cannot_start)?
+        }
+        None => {
+            let mut command = Command::new(&program);
+            command.args(&process.args).env_clear().envs(process.env.iter()).current_dir(&process.cwd);
+            (command, None)
+        }
+    };
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let (tree, pipes) = Tree::spawn(command).map_err(|cause| {
-        cannot_start(format!("{} would not run: {cause}. Try the command in a terminal.", program.display()))
+        let place = if prepared.is_some() { " in its sandbox" } else { "" };
+        cannot_start(format!(
+            "{} would not run{place}: {cause}. Try the command in a terminal.",
+            program.display()
+        ))
     })?;
+    let confinement =
+        match prepared.map(|prepared| prepared.started(tree.id().unwrap_or_default())).transpose() {
+            Ok(confinement) => confinement.map(Arc::new),
+            Err(cause) => {
+                tree.kill().await;
+                return Err(cannot_start(format!("its sandbox could not be watched: {cause}.")));
+            }
+        };
     let transport = StdioTransport {
         outbox: Outbox::default(),
         stderr: Arc::new(Stderr::new(name, app.redactor.clone())),
         process_id: tree.id(),
+        confinement: confinement.clone(),
         stop: CancellationToken::new(),
         gone: CancellationToken::new(),
     };
@@ -84,6 +105,7 @@ pub(crate) async fn open(
     let (stop, gone) = (transport.stop.clone(), transport.gone.clone().drop_guard());
     tokio::spawn(async move {
         owner.run(stop, writer).await;
+        confinement.inspect(|confinement| confinement.end());
         drop(gone);
     });
     Ok(transport)
@@ -207,6 +229,10 @@ impl Transport for StdioTransport {
 
     fn process_id(&self) -> Option<u32> {
         self.process_id
+    }
+
+    fn confinement(&self) -> Option<&Confinement> {
+        self.confinement.as_deref()
     }
 
     fn stderr_mark(&self) -> u64 {

@@ -13,6 +13,8 @@ pub struct Supervisor {
     pub activity: Notify,
     /// Whether its servers leave nothing behind: no cached manifest or failure, no record for review, and no hub.
     pub(crate) is_ephemeral: bool,
+    /// Whether a confined server gets the private home that it had before.
+    pub(crate) keeps_homes: bool,
     /// Counts changes to any manifest.
     pub(crate) changes: watch::Sender<u64>,
     pub(crate) tasks: TaskTracker,
@@ -21,19 +23,25 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn new(app: &App) -> Arc<Self> {
-        Self::with(app, false)
+        Self::with(app, false, true)
     }
 
-    /// For a trial, and for the hub, whose relays do the caching and the review.
+    /// For a trial.
     pub fn ephemeral(app: &App) -> Arc<Self> {
-        Self::with(app, true)
+        Self::with(app, true, false)
     }
 
-    fn with(app: &App, is_ephemeral: bool) -> Arc<Self> {
+    /// For the hub, whose relays do the caching and the review.
+    pub(crate) fn for_shared(app: &App) -> Arc<Self> {
+        Self::with(app, true, true)
+    }
+
+    fn with(app: &App, is_ephemeral: bool, keeps_homes: bool) -> Arc<Self> {
         Arc::new(Self {
             app: app.clone(),
             activity: Notify::new(),
             is_ephemeral,
+            keeps_homes,
             changes: watch::Sender::new(0),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use usher_catalog::{Entry, Launch, Sharing};
+use usher_sandbox::Confinement;
 use usher_wire::Message;
 use usher_wire::protocol::Era;
 
@@ -28,6 +29,10 @@ pub trait Transport: Send + Sync {
     fn close(&self) -> BoxFuture<'_, ()>;
 
     fn process_id(&self) -> Option<u32> {
+        None
+    }
+
+    fn confinement(&self) -> Option<&Confinement> {
         None
     }
 
@@ -57,7 +62,7 @@ pub(crate) async fn open(
             {
                 return Ok(Box::new(link?));
             }
-            Ok(Box::new(stdio::open(&supervisor.app, entry.name(), process, inbox).await?))
+            Ok(Box::new(stdio::open(supervisor, entry, process, inbox).await?))
         }
         Launch::Remote(remote) => Ok(Box::new(http::open(&supervisor.app, entry, &remote, inbox)?)),
     }

@@ -69,6 +69,10 @@ impl Home {
         self.path.join("bundles")
     }
 
+    pub fn sandboxes(&self) -> PathBuf {
+        self.path.join("sandboxes")
+    }
+
     pub fn cache(&self) -> PathBuf {
         self.path.join("cache")
     }

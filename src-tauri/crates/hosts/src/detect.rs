@@ -311,13 +311,8 @@ impl<'a> Detector<'a> {
         let project = written.project.as_deref().map(|project| self.rules(source.host).scope_of(project));
         let (bindings, keeping) =
             (vec![Binding::without_rules(&source.id, project)], Keeping { is_off, ..keeping });
-        Ok(Movable {
-            server: parsed.server,
-            bindings,
-            keeping: Some(keeping),
-            notes: Vec::new(),
-            has_rules: false,
-        })
+        let notes = parsed.server.sandbox.iter().map(|_| entry::sandbox::NOTE.to_owned()).collect();
+        Ok(Movable { server: parsed.server, bindings, keeping: Some(keeping), notes, has_rules: false })
     }
 
     /// The owner's verdict on an entry that stays, unless a host that reads it forbids a change of its launch.
@@ -350,7 +345,10 @@ impl<'a> Detector<'a> {
         // A host that only borrows a file still reads its entries in its own way, if it has the same layout.
         let reader = if source.host.key == source.dialect.key { source.host } else { source.dialect };
         self.check_hides_no_addon(source.host, written)?;
-        let (askable, inputs) = self.with_stand_ins(source, written);
+        let (mut askable, inputs) = self.with_stand_ins(source, written);
+        if let Ok(file) = self.files.load(&source.path) {
+            entry::sandbox::with_files_sandbox(&mut askable.value, &file.document.value);
+        }
         let mut parsed = self.parse_moving(reader, source, &askable, &surroundings)?;
         if let Some(distro) = &machine.distro {
             distro.carry_out(&mut parsed.server)?;

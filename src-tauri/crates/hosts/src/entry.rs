@@ -5,6 +5,7 @@
 
 mod access;
 mod launch;
+pub mod sandbox;
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
@@ -19,7 +20,6 @@ use crate::variables::{self, Position, Surroundings, Translator};
 const UNKEEPABLE: &[(&str, &str)] = &[
     ("headersHelper", "the host runs a program to get its headers"),
     ("http_headers_helper", "the host runs a program to get its headers"),
-    ("sandboxEnabled", "it would lose the host's sandbox"),
     ("dev", "the host watches or debugs it"),
     ("watchPaths", "the host restarts it when files change"),
     ("env_keys", "Goose holds the values of its `env_keys`"),
@@ -238,6 +238,7 @@ pub fn parse(host: &Host, name: &str, entry: &Value, surroundings: &Surroundings
     }
     let mut server = Server { name: catalog_name(name), ..Server::default() };
     fields.launch(&mut server)?;
+    server.sandbox = fields.sandbox(&server)?;
     fields.timeouts(&mut server);
     server.summary =
         fields.take(&["description"]).and_then(|(_, text)| scalar(&text)).filter(|text| !text.is_empty());

@@ -132,7 +132,11 @@ fn launched(detector: &mut Detector, host: &'static Host, found: Found) -> Optio
             .map_or("${PROJECT_DIR}".into(), |it| usher_catalog::template::escape(&it.to_string_lossy())),
         project_name: None,
     };
-    let parsed = crate::entry::parse(source.dialect, &entry.name, &entry.value, &surroundings);
+    let mut whole = entry.value.clone();
+    if let Ok(file) = detector.files.load(&source.path) {
+        crate::entry::sandbox::with_files_sandbox(&mut whole, &file.document.value);
+    }
+    let parsed = crate::entry::parse(source.dialect, &entry.name, &whole, &surroundings);
     let own_access = parsed.as_ref().map(|parsed| parsed.access.clone()).unwrap_or_default();
     let verdict = verdict_here(detector, host, source, entry, own_access);
     // Measuring a project's file is how its owner decides whether to approve it, so that is not asked here.

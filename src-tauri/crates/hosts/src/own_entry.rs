@@ -45,6 +45,8 @@ const LAUNCH: &[&str] = &[
     "requestInit",
     "oauth",
     "auth",
+    "sandbox",
+    "sandboxEnabled",
     relay::REQUIRED,
 ];
 /// What only the host can enforce, and so only an entry that stays can keep.

@@ -13,6 +13,9 @@ pub struct Question {
     pub rule: String,
     pub host: String,
     pub project: String,
+    /// Whether it is about a connection that the server's sandbox does not list. `tool` is then the host.
+    #[serde(default)]
+    pub connects: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]

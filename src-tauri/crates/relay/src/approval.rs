@@ -1,23 +1,16 @@
 //! Asks the user about a call: in the app if it is running, and otherwise through the host.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use serde_json::json;
 use usher_catalog::placement::Placement;
 use usher_catalog::trust::{Approval, Trust};
-use usher_downstream::{Client, NEEDS_PERSON, make_visible};
-use usher_home::Home;
+use usher_downstream::{Client, NEEDS_PERSON, Unanswered, ask_user, make_visible};
 use usher_link::approval::{Choice, Question};
-use usher_link::{Deaf, Role};
-use usher_wire::{Object, Raw};
+use usher_wire::Raw;
 
 use crate::call::{Target, Way};
 use crate::call_error::{Cause, Unapproved};
 use crate::relay::Relay;
-
-/// Silence for this long is a refusal.
-const PATIENCE: Duration = Duration::from_secs(10 * 60);
 
 impl Relay {
     /// A file that cannot be read approves nothing.
@@ -61,16 +54,9 @@ impl Relay {
             rule: rule.clone(),
             host: context.host.clone().or_else(given_name).unwrap_or_default(),
             project: context.project.display().to_string(),
+            connects: false,
         };
-        let asked = async {
-            match ask_in_app(&context.home, &shown).await {
-                Some(choice) => Ok(choice),
-                None if self.trusts_client() => ask_in_host(&shown, caller).await,
-                // Whoever holds the token could answer in the user's place.
-                None => Err(Unapproved::NoWayToAsk),
-            }
-        };
-        let why = match tokio::time::timeout(PATIENCE, asked).await.unwrap_or(Err(Unapproved::NoAnswer)) {
+        let why = match ask_user(&context.home, &shown, self.trusts_client().then_some(caller)).await {
             Ok(Choice::Once) => return Ok(()),
             Ok(Choice::Session) => {
                 self.approvals.lock().extend(asking);
@@ -86,41 +72,9 @@ impl Relay {
                 return Ok(());
             }
             Ok(Choice::Deny) => Unapproved::Declined,
-            Err(why) => why,
+            Err(Unanswered::Silence) => Unapproved::NoAnswer,
+            Err(Unanswered::NoWayToAsk) => Unapproved::NoWayToAsk,
         };
         Err(Cause::NotApproved { rule, why })
     }
-}
-
-/// `None` if there is no app, or it goes away. Dropping the future withdraws the question.
-async fn ask_in_app(home: &Home, question: &Question) -> Option<Choice> {
-    let hub = usher_link::connect(home, Role::Command, Arc::new(Deaf)).await.ok()?;
-    hub.peer.request("askUser", &Object::new().with("question", Raw::of(question)).to_raw()).await.ok()?
-}
-
-async fn ask_in_host(question: &Question, caller: &Arc<dyn Client>) -> Result<Choice, Unapproved> {
-    // An empty capability means forms; one that names modes must name forms.
-    let modes = caller.identity().capabilities.get("elicitation").and_then(|modes| modes.object());
-    if !modes.is_some_and(|modes| modes.get("form").is_some() || modes.get("url").is_none()) {
-        return Err(Unapproved::NoWayToAsk);
-    }
-    let Question { server, tool, arguments, rule, .. } = question;
-    let choice = json!({
-        "type": "string",
-        "title": "Allow",
-        "description": "session and always cover this tool with any arguments",
-        "enum": ["once", "session", "always", "deny"],
-        "default": "once",
-    });
-    let form = json!({
-        "message": format!("Allow {server}/{tool} with these arguments? (rule `{rule}`)\n{arguments}"),
-        "requestedSchema": {"type": "object", "properties": {"allow": choice}},
-    });
-    let answer = Arc::clone(caller).ask(server, "elicitation/create".to_owned(), Some(form.into())).await;
-    let answer = answer.map_err(|_| Unapproved::NoAnswer)?.object().unwrap_or_default();
-    Ok(match (answer.text("action").as_deref(), answer.object("content").remove("allow")) {
-        (Some("accept"), None) => Choice::Once,
-        (Some("accept"), Some(choice)) => choice.decode().unwrap_or(Choice::Deny),
-        _ => Choice::Deny,
-    })
 }

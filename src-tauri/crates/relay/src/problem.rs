@@ -1,7 +1,7 @@
 //! What the log says of a call that went wrong: its cause, in words for a person, and its fix.
 
 use usher_catalog::{Obstacle, same_name};
-use usher_downstream::{FailureKind, Status};
+use usher_downstream::{FailureKind, Status, refused_in};
 use usher_ledger::{Cause as Logged, Detail, Fix, Problem};
 use usher_wire::{Outcome, Raw};
 
@@ -29,7 +29,11 @@ fn error_text(outcome: &Outcome) -> String {
 
 /// The tool itself answered with an error.
 pub(crate) fn of_error(server: &str, outcome: &Outcome, stderr: String) -> Problem {
-    let problem = Problem::new(Logged::ServerError, format!("Server \"{server}\" answered with an error."));
+    let failed = format!("Server \"{server}\" answered with an error.");
+    let problem = match refused_in(outcome) {
+        Some(refused) => Problem::new(Logged::Sandbox, format!("{failed} {}", Detail::start_of(&refused))),
+        None => Problem::new(Logged::ServerError, failed),
+    };
     Problem { error: error_text(outcome), stderr, ..problem }
 }
 

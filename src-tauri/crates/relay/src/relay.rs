@@ -129,8 +129,7 @@ impl Relay {
 
     /// Whether the client's word counts as the user's. That of a token does only if the user said so.
     pub(crate) fn trusts_client(&self) -> bool {
-        let (context, catalog) = (self.pool.context(), self.pool.catalog());
-        context.token().is_none_or(|name| catalog.trust.token(name).is_some_and(|token| token.trusted))
+        self.pool.catalog().trust.trusts_client(&self.pool.context())
     }
 
     pub fn pool(&self) -> &Arc<Pool> {

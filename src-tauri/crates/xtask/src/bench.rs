@@ -8,6 +8,8 @@ mod mcp;
 mod named;
 mod peer;
 mod remote;
+#[cfg(unix)]
+mod sandbox;
 mod scene;
 mod sharing;
 mod table;
@@ -33,6 +35,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     #[cfg(target_os = "linux")]
     ("http", http::run),
     ("sharing", sharing::run),
+    #[cfg(unix)]
+    ("sandbox", sandbox::run),
     ("usage", usage::run),
     ("mcp", || at_both_sizes(mcp::measure)),
     ("cli", || at_both_sizes(cli::measure)),
@@ -42,7 +46,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
 
 #[derive(Args)]
 pub struct Bench {
-    /// Only these: calls, named, remote, http, sharing, usage, mcp, cli, window
+    /// Only these: calls, named, remote, http, sharing, sandbox, usage, mcp, cli, window
     names: Vec<String>,
 }
 

@@ -3,6 +3,7 @@
 
 mod app;
 mod bench;
+mod confined;
 mod conformance;
 mod cross;
 mod fuzz;
@@ -32,6 +33,8 @@ enum Task {
     Types,
     /// Install five real hosts and run the tests that drive them
     Hosts(hosts::Hosts),
+    /// Install eleven real servers and have each work in its proposed sandbox
+    Confined,
     /// Run the official MCP conformance suite
     Conformance(conformance::Conformance),
     /// Lint everything for macOS and Windows, from Linux
@@ -60,6 +63,7 @@ fn main() -> Result<()> {
             run(cargo("test --package usher-control --lib typescript").env("USHER_WRITE_TYPES", "1"))
         }
         Task::Hosts(hosts) => hosts.run(),
+        Task::Confined => confined::run_all(),
         Task::Conformance(conformance) => conformance.run(),
         Task::Cross(cross) => cross.run(),
         Task::Wine(wine) => wine.run(),

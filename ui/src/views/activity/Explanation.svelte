@@ -3,10 +3,13 @@
   import { useApp } from "../../app.svelte";
   import Prose from "../../components/Prose.svelte";
   import SecretDialog from "../../components/SecretDialog.svelte";
+  import { Query } from "../../hub/query.svelte";
+  import { call } from "../../hub/shell";
   import type { Adjustment, LogEntry } from "../../hub/types";
   import { attempt } from "../../lib/toasts.svelte";
   import { adjust, EVERYWHERE } from "../servers/adjust";
   import EditDialog from "../servers/EditDialog.svelte";
+  import Refusals from "../servers/Refusals.svelte";
   import SignInDialog from "../servers/SignInDialog.svelte";
 
   const { record }: { record: LogEntry } = $props();
@@ -17,6 +20,13 @@
     app.servers.value?.find(({ name }) => name.toLowerCase() === record.server?.toLowerCase()),
   );
   const name = $derived(info?.name ?? "");
+  const sandbox = new Query(["catalog"], () =>
+    name && problem?.cause === "sandbox" ? call("sandbox", { name }) : Promise.resolve(undefined),
+  );
+  /** Those of this call that are still refused. */
+  const refusals = $derived(
+    sandbox.value?.refusals.filter(({ target }) => problem?.message.includes(target)) ?? [],
+  );
   let showsDialog = $state(false);
   const close = () => (showsDialog = false);
 
@@ -71,6 +81,11 @@
     <dd class="stack tight">
       <p><Prose text={advice.text} /></p>
       {#if advice.command && (!info || problem?.fix?.kind === "advice")}<pre>{advice.command}</pre>{/if}
+      <Refusals
+        {refusals}
+        onallow={(refusal) =>
+          attempt(call("allowRefusal", { name, refusal }), { text: `${name} may do that now.` })}
+      />
       {#if info && advice.command}
         <div class="line wrap">
           {#if action}<button class="primary" onclick={action[1]}>{action[0]}</button>{/if}

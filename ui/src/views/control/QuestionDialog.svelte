@@ -10,7 +10,7 @@
   import { indent } from "./indent";
 
   const { waiting, others }: { waiting: WaitingQuestion; others: number } = $props();
-  const { server, tool, arguments: given, rule, host, project } = $derived(waiting.question);
+  const { server, tool, arguments: given, rule, host, project, connects } = $derived(waiting.question);
   const app = useApp();
   const task = new Task();
 
@@ -29,21 +29,36 @@
   }
 </script>
 
-<Dialog title="Allow this call?" wide error={task.error} onclose={() => answer("deny")}>
-  <p class="subject"><code>{server}/{tool}</code></p>
+<Dialog
+  title={connects ? "Allow this connection?" : "Allow this call?"}
+  wide={!connects}
+  error={task.error}
+  onclose={() => answer("deny")}
+>
+  <p class="subject">
+    {#if connects}<code>{server}</code> wants to connect to <code>{tool}</code>{:else}<code>
+        {server}/{tool}
+      </code>{/if}
+  </p>
   <div class="line muted">
     <span class="clip">{app.hostName(host) || "An agent"}, in</span>
     <div class="grow"><Path path={project} /></div>
   </div>
-  <pre aria-label="Arguments">{indent(given)}</pre>
-  <small>
-    Asked by the rule <code>{rule}</code>. “This session” and “Always” cover this tool with any arguments.
-  </small>
+  {#if connects}
+    <small>Its sandbox does not list this host. “Allow once” covers the call that is running.</small>
+  {:else}
+    <pre aria-label="Arguments">{indent(given)}</pre>
+    <small>
+      Asked by the rule <code>{rule}</code>. “This session” and “Always” cover this tool with any arguments.
+    </small>
+  {/if}
   {#snippet actions()}
     <small class="grow">{others ? `${count(others, "more call")} waiting` : ""}</small>
     <button type="button" class="danger" {disabled} onclick={() => answer("deny")}>Deny</button>
     <button type="button" {disabled} onclick={() => answer("always")}>Always</button>
-    <button type="button" {disabled} onclick={() => answer("session")}>This session</button>
+    {#if !connects}<button type="button" {disabled} onclick={() => answer("session")}>
+        This session
+      </button>{/if}
     <button type="button" class="primary" {disabled} onclick={() => answer("once")}>Allow once</button>
   {/snippet}
 </Dialog>

@@ -18,6 +18,7 @@
   import Problem from "./Problem.svelte";
   import Processes from "./Processes.svelte";
   import Reach from "./Reach.svelte";
+  import Sandbox from "./Sandbox.svelte";
   import SignInDialog from "./SignInDialog.svelte";
   import Tools from "./Tools.svelte";
   import UnmatchedRules from "./UnmatchedRules.svelte";
@@ -117,6 +118,7 @@
   <ToolChanges only={name} />
   <UnmatchedRules {name} />
   <div class="columns"><Reach {info} {hosts} /><Processes {server} {info} /></div>
+  {#if !info.isRemote}<Sandbox {name} />{/if}
   <Permissions {info} />
   <Tools {info} {hosts} />
 {:else if app.status.value && !server}

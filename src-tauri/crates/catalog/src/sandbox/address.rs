@@ -163,7 +163,7 @@ impl AddressRule {
     }
 
     /// What both cover.
-    pub(super) fn within(&self, other: &Self) -> Option<Self> {
+    pub fn within(&self, other: &Self) -> Option<Self> {
         if self.port.zip(other.port).is_some_and(|(own, other)| own != other) {
             return None;
         }

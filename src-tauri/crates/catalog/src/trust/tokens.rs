@@ -112,6 +112,11 @@ impl Trust {
         &self.tokens
     }
 
+    /// Whether a session's client may answer in the user's place. Anybody may be holding a token.
+    pub fn trusts_client(&self, context: &Context) -> bool {
+        context.token().is_none_or(|name| self.token(name).is_some_and(|token| token.trusted))
+    }
+
     pub fn token(&self, name: &str) -> Option<&Token> {
         self.tokens.iter().find(|token| same_name(&token.name, name))
     }

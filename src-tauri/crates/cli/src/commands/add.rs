@@ -102,6 +102,10 @@ impl Add {
         }
         let names: Vec<_> = addition.servers().iter().map(|server| server.name.clone()).collect();
         say(format!("Added {}{}.", names.join(", "), place.suffix()));
+        for server in addition.servers().iter().filter(|server| server.sandbox.is_some()) {
+            let sentences = usher_control::confining::sentences(&app.context, server);
+            say(format!("{} is confined. {}", server.name, sentences.join(" ")));
+        }
         if !self.no_verify {
             self.try_out(app, addition.servers()).await;
         }

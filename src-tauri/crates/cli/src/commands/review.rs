@@ -98,5 +98,9 @@ fn show(Held { catalog, server, is_changed, lines, .. }: &Held) {
         };
         say(format!("{sign} {}", line.text));
     }
-    say("Accepting lets it run with your permissions and your environment's variables.");
+    say(if server.spec.sandbox.is_some() {
+        "Accepting lets it run with the files and hosts of its `sandbox`, and the variables that it names."
+    } else {
+        "Accepting lets it run with your permissions and your environment's variables."
+    });
 }

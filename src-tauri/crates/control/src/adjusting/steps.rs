@@ -52,6 +52,17 @@ impl<'a> Steps<'a> {
             Adjustment::Wait { is_for_start, seconds } => {
                 self.change_field(super::timeout_field(*is_for_start), &FieldChange::Set(seconds.to_string()))
             }
+            Adjustment::Confine { sandbox } => {
+                self.whole_entry("sandbox")?.sandbox.clone_from(sandbox);
+                Ok(())
+            }
+            Adjustment::Widen { more } => {
+                self.whole_entry("sandbox")?
+                    .sandbox
+                    .iter_mut()
+                    .for_each(|sandbox| sandbox.extend(more.clone()));
+                Ok(())
+            }
             Adjustment::Share { sharing } => {
                 self.whole_entry("sharing")?.sharing = *sharing;
                 Ok(())
@@ -100,7 +111,7 @@ impl<'a> Steps<'a> {
         }
         if !self.is_definition
             && !Override::has_field(field)
-            && !["locked", "recordArguments"].contains(&field)
+            && !["locked", "recordArguments", "sandbox"].contains(&field)
         {
             return Err(self.not_yours(&format!("`{field}`")));
         }

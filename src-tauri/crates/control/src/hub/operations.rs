@@ -27,6 +27,7 @@ use super::{Event, Hub};
 use crate::adding::{self, Pick, Source};
 use crate::adjusting::{self, Adjustment, Request};
 use crate::changes::{self, ChangedServer};
+use crate::confining::{self, Policy, Refusal};
 use crate::doctor::{self, Diagnosis};
 use crate::editing::{self, ServerForm};
 use crate::history::{self, Undoing};
@@ -98,6 +99,18 @@ operations! { hub;
     /// With no place, for every host and project. Gives remarks for the user.
     blocking adjustServer(name: String, place: Option<UiPlace>, adjustment: Adjustment) -> Vec<String> =
         adjusting::apply(&hub.app_in(None), &Request::own(&name, place_of(place), vec![adjustment]))?.notes;
+    blocking sandbox(name: String) -> confining::Overview = confining::overview(&hub.app_in(None), &name)?;
+    async proposeSandbox(name: String) -> Policy = confining::propose(&hub.app_in(None), &name).await?;
+    /// Starts the server once under it, and changes no catalog.
+    async trySandbox(name: String, policy: Policy) -> confining::Trial =
+        confining::try_out(&hub.app_in(None), &name, policy).await?;
+    /// With none, takes the user's own off.
+    blocking setSandbox(name: String, policy: Option<Policy>) -> () =
+        adjusting::apply(&hub.app_in(None), &confining::request(&name, policy)).map(drop)?;
+    blocking allowRefusal(name: String, refusal: Refusal) -> () =
+        hub.changing(Topic::Catalog, confining::allow(&hub.app_in(None), &name, &refusal))?;
+    blocking dismissRefusal(name: String, refusal: Refusal) -> () =
+        hub.changing(Topic::Catalog, confining::dismiss(&hub.app_in(None), &name, &refusal))?;
     /// Gives the change, for `undo`.
     blocking removeServer(name: String) -> Option<u64> = {
         let app = hub.app_in(None);

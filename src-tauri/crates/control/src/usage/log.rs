@@ -81,6 +81,9 @@ fn advice(record: &Activity) -> Option<Advice> {
             "The server turned the call down. To see what the agent sends it, record its arguments.",
             format!("edit {server} --set recordArguments=true"),
         ),
+        (None, Cause::Sandbox) => {
+            step("Allow that, if the server should have it.", format!("confine {server}"))
+        }
         // Its message has the step, if there is one.
         (None, _) => None,
     }

@@ -123,11 +123,11 @@ impl SharedServers {
     ) -> Result<Arc<Seat>, Raw> {
         let launch: SharedLaunch =
             launch.decode().map_err(|_| error(code::INVALID_PARAMS, "that is not a launch"))?;
-        let key = launch.identity.key();
+        let (key, is_trusted) = (launch.identity.key(), launch.is_trusted);
         let mut instances = self.by_launch.lock();
         instances.retain(|_, instance| !instance.gone.is_cancelled());
         let running = instances.get(&key).filter(|instance| !instance.has_failed());
-        let seated = running.and_then(|instance| Some((instance, Seat::at(instance, peer)?)));
+        let seated = running.and_then(|instance| Some((instance, Seat::at(instance, peer, is_trusted)?)));
         let family = launch.identity.family();
         let replaced = instances
             .values()
@@ -140,7 +140,8 @@ impl SharedServers {
             return Ok(seat);
         }
         let (instance, server, source) = Instance::new(hub, launch);
-        let seat = Seat::at(&instance, peer).ok_or_else(|| error(code::INTERNAL, "the server has ended"))?;
+        let seat = Seat::at(&instance, peer, is_trusted)
+            .ok_or_else(|| error(code::INTERNAL, "the server has ended"))?;
         instances.insert(key, Arc::clone(&instance));
         let stopping = self.stopping.clone();
         self.tasks.spawn(async move {
@@ -167,12 +168,14 @@ impl SharedServers {
 impl Instance {
     /// The server gets an app of its own, so that nothing of the hub's surroundings reaches it.
     fn new(hub: &App, launch: SharedLaunch) -> (Arc<Self>, Arc<Server>, Source) {
-        let SharedLaunch { identity, source, secrets, connect_timeout_seconds, idle_timeout_seconds } =
+        let SharedLaunch { identity, source, secrets, connect_timeout_seconds, idle_timeout_seconds, .. } =
             launch;
         secrets.iter().for_each(|secret| hub.redactor.add(secret));
         let mut context =
             Context::new(hub.context.home.clone(), identity.env.iter().collect(), identity.cwd.clone());
         context.project = identity.project.clone().unwrap_or(context.project);
+        // A sandbox keeps its server from the catalog that defines it.
+        context.config.clone_from(&source.config);
         let definition = usher_catalog::Server {
             connect_timeout_seconds,
             idle_timeout_seconds,
@@ -208,9 +211,10 @@ impl Instance {
             gone: CancellationToken::new(),
         };
         let origin = Arc::new(Origin::new(OriginKind::Named, identity.server.first_catalog().into()));
-        let entry = Arc::new(Entry::new(definition, origin, &context));
-        let supervisor = Supervisor::ephemeral(&App::new(context, hub.redactor.clone()));
-        (Arc::new(instance), Server::new(&supervisor, entry), source)
+        let mut entry = Entry::new(definition, origin, &context);
+        entry.id = identity.server;
+        let supervisor = Supervisor::for_shared(&App::new(context, hub.redactor.clone()));
+        (Arc::new(instance), Server::new(&supervisor, Arc::new(entry)), source)
     }
 
     pub async fn awake(&self) -> Result<Arc<Awake>, Raw> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use usher_application::App;
 use usher_catalog::sandbox::Bounds;
 use usher_catalog::template::escape;
-use usher_catalog::trust::ServerId;
+use usher_catalog::trust::{ServerId, Trust};
 use usher_catalog::{Entry, Launch, LaunchSpec, Process, Sharing};
 use usher_home::switches::Switches;
 use usher_home::{Stored, files};
@@ -79,6 +79,9 @@ pub(super) struct SharedLaunch {
     pub source: Source,
     /// The secrets among the arguments and variables, for the hub to keep out of its log.
     pub secrets: Vec<String>,
+    /// Whether the session's client may answer in the user's place.
+    #[serde(default)]
+    pub is_trusted: bool,
     pub connect_timeout_seconds: Option<f64>,
     pub idle_timeout_seconds: Option<f64>,
 }
@@ -109,7 +112,8 @@ impl SharedLaunch {
         let env: BTreeMap<_, _> =
             env.filter(|(name, value)| !(is_session_detail(name) && is_inherited(name, value))).collect();
         let project = files::canonical(&entry.project);
-        let cwd = if server.working_directory.is_some() || server.is_relative_to(&process.cwd) {
+        let needs_cwd = server.needs_folder(&process.cwd);
+        let cwd = if needs_cwd {
             files::canonical(&process.cwd)
         } else if server.sharing == Sharing::Project {
             project.clone()
@@ -127,7 +131,8 @@ impl SharedLaunch {
             spec: LaunchSpec {
                 command: Some(escape(&process.command)),
                 args: process.args.iter().map(|arg| escape(arg)).collect(),
-                working_directory: None,
+                working_directory: (process.sandbox.is_some() && needs_cwd)
+                    .then(|| escape(&cwd.to_string_lossy())),
                 env: Default::default(),
                 env_file: None,
                 // A confined server inherits only what it names, and `env` is narrowed already.
@@ -145,6 +150,8 @@ impl SharedLaunch {
             identity,
             source: Source::of(context, entry),
             secrets,
+            is_trusted: context.token().is_none()
+                || Trust::load(&context.home).is_ok_and(|trust| trust.trusts_client(context)),
             connect_timeout_seconds,
             idle_timeout_seconds,
         })

@@ -21,6 +21,7 @@ pub struct Seat {
     instance: Arc<Instance>,
     peer: Peer,
     identity: Mutex<Arc<Identity>>,
+    is_trusted: bool,
 }
 
 /// One request in flight, as the server's client.
@@ -50,7 +51,7 @@ impl Drop for InFlight<'_> {
 
 impl Seat {
     /// `None` if the instance has ended.
-    pub(super) fn at(instance: &Arc<Instance>, peer: &Peer) -> Option<Arc<Self>> {
+    pub(super) fn at(instance: &Arc<Instance>, peer: &Peer, is_trusted: bool) -> Option<Arc<Self>> {
         let mut table = instance.table.lock();
         if table.has_ended {
             return None;
@@ -66,7 +67,13 @@ impl Seat {
         };
         table.seats.insert(number, occupant);
         let identity = Mutex::new(instance.identity());
-        Some(Arc::new(Self { number, instance: Arc::clone(instance), peer: peer.clone(), identity }))
+        Some(Arc::new(Self {
+            number,
+            instance: Arc::clone(instance),
+            peer: peer.clone(),
+            identity,
+            is_trusted,
+        }))
     }
 
     /// Answers one request of the session's relay. Dropping the future cancels it at the server.
@@ -218,6 +225,10 @@ impl Turn {
 impl Client for Turn {
     fn identity(&self) -> Arc<Identity> {
         Arc::clone(&self.seat.identity.lock())
+    }
+
+    fn is_trusted(&self) -> bool {
+        self.seat.is_trusted
     }
 
     fn notify(&self, server: &str, method: &str, params: Option<Raw>) {

@@ -15,7 +15,7 @@ const POLL: Duration = Duration::from_secs(1);
 /// The catalog as the session that started a server saw it.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Source {
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
     project_config: Option<PathBuf>,
     host: Option<String>,
     project: PathBuf,
