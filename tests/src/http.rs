@@ -49,6 +49,11 @@ impl Reply {
         let _ = self.0.write_all(&[head.as_bytes(), body].concat());
     }
 
+    pub fn bytes(mut self, body: &[u8]) {
+        let head = format!("{}Content-Length: {}\r\n\r\n", head(200, &[]), body.len());
+        let _ = self.0.write_all(&[head.as_bytes(), body].concat());
+    }
+
     pub fn status(self, status: u16) {
         self.send(status, &[], "");
     }

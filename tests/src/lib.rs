@@ -11,6 +11,7 @@ pub mod keyring;
 pub mod mocks;
 pub mod processes;
 pub mod provider;
+pub mod registry;
 pub mod remote;
 mod sandbox;
 pub mod serving;

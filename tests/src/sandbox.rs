@@ -93,6 +93,9 @@ impl Sandbox {
         sandbox.set_env("USHER_SECRETS", "file");
         // On macOS and Windows, git's system-wide settings keep passwords in the user's keyring.
         sandbox.set_env("GIT_CONFIG_NOSYSTEM", "1");
+        // An import or an add installs the package of an `npx` or `uvx` launch.
+        sandbox.set_env("npm_config_offline", "true");
+        sandbox.set_env("UV_OFFLINE", "1");
         sandbox.set_env("PATH", tools::path());
         for name in ["SystemRoot", "ComSpec", "PATHEXT"] {
             sandbox.env.extend(std::env::var_os(name).map(|value| (name.to_owned(), value)));

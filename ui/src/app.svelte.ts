@@ -1,9 +1,9 @@
 import { createContext } from "svelte";
-import { SvelteSet } from "svelte/reactivity";
+import { SvelteMap, SvelteSet } from "svelte/reactivity";
 
 import { Query } from "./hub/query.svelte";
 import { call } from "./hub/shell";
-import type { ImportRequest } from "./hub/types";
+import type { ImportRequest, PackageReport } from "./hub/types";
 import { count } from "./lib/format";
 import { attempt, toasts } from "./lib/toasts.svelte";
 import type { ViewName } from "./views";
@@ -26,6 +26,8 @@ export class App {
   adding = $state<{ file?: string }>();
   /** The servers under test. */
   readonly testing = new SvelteSet<string>();
+  /** What is being done to servers' packages, by name. */
+  readonly packageWork = new SvelteMap<string, string>();
 
   readonly status = new Query(["catalog", "live", "ledger"], () => call("status"));
   readonly servers = new Query(["catalog"], () => call("servers"));
@@ -81,6 +83,31 @@ export class App {
         toasts.show({ text: `${name} works, with ${count(result.tools, "tool")}.` });
     });
     attempt(tested.finally(() => this.testing.delete(name)));
+  }
+
+  /** Locks a new or edited server's packages, if it has any, and tests it. */
+  async setUp(name: string, mayLock = true): Promise<void> {
+    const servers = mayLock ? await call("servers").catch(() => []) : [];
+    if (servers.some((info) => info.name === name && info.package?.canLock))
+      await this.workOnPackages(name, "Installing…", call("lockPackages", { name }));
+    this.test(name);
+  }
+
+  /** The work goes on when its page is left. What waits for the user shows on that page. */
+  async workOnPackages(
+    name: string,
+    label: string,
+    work: Promise<PackageReport | PackageReport[]>,
+  ): Promise<void> {
+    this.packageWork.set(name, label);
+    try {
+      for (const { outcome, text } of [await work].flat())
+        if (outcome !== "waiting")
+          toasts.show({ text: text.split("\n")[0] ?? "", isError: outcome === "failed" });
+    } catch (error) {
+      toasts.show({ text: String(error), isError: true });
+    }
+    this.packageWork.delete(name);
   }
 
   /** Relays that no import set up are known by whatever name their host gave, or by the token that called. */

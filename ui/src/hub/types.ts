@@ -50,6 +50,15 @@ export interface Operations {
   dismissRefusal: (params: { name: string; refusal: Refusal }) => null;
   /** Gives the change, for `undo`. */
   removeServer: (params: { name: string }) => number | null;
+  /** Installs its packages and starts it once. */
+  lockPackages: (params: { name: string }) => Array<PackageReport>;
+  unlockPackages: (params: { name: string }) => PackageReport;
+  /** With `now`, a release may be of any age. */
+  updatePackages: (params: { name: string; now: boolean }) => Array<PackageReport>;
+  acceptUpdate: (params: { name: string; revision: string }) => PackageReport;
+  rollBack: (params: { name: string }) => PackageReport;
+  updateSettings: () => UpdateSettings;
+  setUpdateSettings: (params: { days?: number | null; automatic?: boolean | null }) => null;
   /** In the system's editor. */
   openCatalog: () => null;
   hosts: (params: { project?: string | null }) => Array<HostStatus>;
@@ -747,6 +756,67 @@ credential: string | null, };
 
 export type NoticeKind = "newServer" | "plainToken" | "dropped" | "oneEntry";
 
+export type PackageOutcome = "changed" | "unchanged" | "heldBack" | "waiting" | "failed";
+
+/**
+ * What became of one server, or of several that share their packages.
+ */
+export type PackageReport = {
+/**
+ * Of the first of them.
+ */
+name: string, outcome: PackageOutcome,
+/**
+ * Sentences for the user, which name the servers.
+ */
+text: string, waiting: WaitingUpdate | null, };
+
+export type PackageStatus = {
+/**
+ * Empty if the launch names no registry's package.
+ */
+name: string,
+/**
+ * `None` unless it is locked.
+ */
+version: string | null,
+/**
+ * How many packages its tree has.
+ */
+count: number,
+/**
+ * Why it is not locked, if it cannot be or an attempt failed. Completes "It is not locked, because …".
+ */
+refusal: string | null, canLock: boolean,
+/**
+ * The user took it out of the lock.
+ */
+isUnwanted: boolean,
+/**
+ * Whether its lock is a team's, or for a project's server the user's own.
+ */
+isLockedElsewhere: boolean,
+/**
+ * Whether its launch names one version.
+ */
+isExact: boolean,
+/**
+ * In seconds since 1970.
+ */
+checkedAt: number | null,
+/**
+ * Sentences on what the last check found, or on a lock that cannot be read.
+ */
+remark: string | null,
+/**
+ * Whether that was a release which is too young, and can be taken now.
+ */
+isHeldBack: boolean, waiting: WaitingUpdate | null,
+/**
+ * The version that a rollback goes to.
+ */
+earlier: string | null, };
+
 /**
  * One host, one project, both, or with neither everywhere: the catalog's `Place`, with a type for the UI.
  */
@@ -1238,7 +1308,11 @@ guards: Array<GuardInPlace>, controls: Controls,
 /**
  * Whether it is known to be safe to share.
  */
-holdsNoState: boolean, };
+holdsNoState: boolean,
+/**
+ * `None` unless it has a launcher.
+ */
+package: PackageStatus | null, };
 
 /**
  * A server that a host had only through Usher, and can be given an entry for.
@@ -1683,7 +1757,7 @@ conditions: Array<string>, };
 
 export type Topic = "catalog" | "live" | "ledger" | "questions" | "hosts" | "secrets";
 
-export type TrialState = { "kind": "starting" } | { "kind": "connected", tools: number, } | { "kind": "failed", reason: Reason, };
+export type TrialState = { "kind": "starting" } | { "kind": "installing" } | { "kind": "connected", tools: number, packages: string | null, } | { "kind": "failed", reason: Reason, };
 
 /**
  * What an undo will do, or has done.
@@ -1742,6 +1816,10 @@ servers: Array<ServerUse>,
  * Offered in the range, and not called in it.
  */
 neverUsed: Array<string>, };
+/**
+ * What the lock of the catalog that edits go to says of updates.
+ */
+export type UpdateSettings = { minimumAgeDays: number, isAutomatic: boolean, };
 
 export type Verdict = "ok" | "note" | "problem";
 
@@ -1750,6 +1828,27 @@ export type WaitingQuestion = {
  * Holds the hub's process id too, so that an answer meant for an earlier hub approves nothing.
  */
 id: string, question: Question, };
+
+/**
+ * An update that was not taken unasked.
+ */
+export type WaitingUpdate = { version: string,
+/**
+ * The digest of the tree that it would replace.
+ */
+replaces: string, tree: string,
+/**
+ * Each completes "It waits, because …".
+ */
+reasons: Array<string>, changes: Array<ToolChange>,
+/**
+ * Names all that is shown here, so that no more than that is accepted.
+ */
+revision: string,
+/**
+ * Whether it did not install or start. Accepting it only tries again.
+ */
+isBroken: boolean, };
 
 export type Way = "named" | "meta" | "bySize";
 

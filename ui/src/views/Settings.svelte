@@ -10,6 +10,7 @@
   import Diagnostics from "./settings/Diagnostics.svelte";
   import MovingHouse from "./settings/MovingHouse.svelte";
   import SearchModel from "./settings/SearchModel.svelte";
+  import Updates from "./settings/Updates.svelte";
 
   const app = useApp();
   const about = new Query(["catalog"], () => call("about"));
@@ -32,6 +33,7 @@
       />
     {/snippet}
   </Card>
+  <Updates />
   <Card title="Catalog" about="{about.value.catalog}. What you save there shows here at once.">
     {#snippet actions()}<button onclick={() => attempt(call("openCatalog"))}>Open catalog</button>{/snippet}
   </Card>

@@ -9,6 +9,8 @@ pub enum Error {
     Syntax { path: PathBuf, line: usize, column: usize, cause: String },
     #[error("{}: {cause}. Fix the file and save it.", path.display())]
     Shape { path: PathBuf, cause: String },
+    #[error("{} is damaged: {cause}. Bring back an earlier version, or delete it and run `usher lock`.", path.display())]
+    Lock { path: PathBuf, cause: String },
     #[error("{} is a host's config, not a catalog. Run `usher init` on it to make a catalog.", path.display())]
     HostConfig { path: PathBuf },
     #[error("{} needs Usher {version} or later, and this is {}. Update Usher.", path.display(), env!("CARGO_PKG_VERSION"))]

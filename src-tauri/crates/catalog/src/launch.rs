@@ -229,7 +229,10 @@ impl Entry {
     pub fn cache_key(&self) -> String {
         let is_relative = self.server.is_relative_to(&self.project);
         let project = (self.server.names_project() || is_relative).then(|| self.project.to_string_lossy());
-        let launch = self.server.launch_digest() + &self.supplied().join("\0");
+        // The user's own updates refresh the manifest as they are made, and a teammate's cannot.
+        let tree =
+            self.server.tree.as_ref().filter(|_| self.origin.is_shared()).map_or("", |tree| &tree.digest);
+        let launch = self.server.launch_digest() + tree + &self.supplied().join("\0");
         let (catalog, name) = (self.id.first_catalog(), self.id.first_name());
         files::digest([catalog, name, &launch, project.as_deref().unwrap_or_default()].join("\0"))
     }

@@ -24,6 +24,7 @@ mod layers;
 mod lenient;
 mod model;
 mod origin;
+pub mod packages;
 mod parse;
 mod parts;
 mod place;

@@ -74,6 +74,9 @@ pub struct Server {
     /// Confines the program to these files and hosts. For a project's or a team's server, your own entry narrows it.
     #[serde(skip_serializing_if = "is_default", deserialize_with = "crate::sandbox::strictly")]
     pub sandbox: Option<Sandbox>,
+    /// The packages that a shared catalog's lock gives it, or that are being tried.
+    #[serde(skip)]
+    pub tree: Option<crate::packages::Pinned>,
     /// The address of a remote server.
     #[serde(skip_serializing_if = "is_default")]
     pub url: Option<String>,
@@ -125,7 +128,7 @@ pub struct Server {
     /// Which sessions use one process of it.
     #[serde(skip_serializing_if = "is_default")]
     pub sharing: Sharing,
-    /// How long a shared process may go unused before it is stopped. 600 when absent.
+    /// How long its process may go unused before it is stopped. When absent, a shared one gets 600 and a session's stays.
     #[serde(skip_serializing_if = "is_default", serialize_with = "whole_if_possible")]
     pub idle_timeout_seconds: Option<f64>,
     /// Tool-name globs that are also listed as ordinary tools.
@@ -157,6 +160,7 @@ impl Default for Server {
             env_file: None,
             private_env: Vec::new(),
             sandbox: None,
+            tree: None,
             url: None,
             headers: IndexMap::new(),
             oauth: None,

@@ -27,6 +27,9 @@ pub struct LaunchSpec {
     pub private_env: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub url: Option<String>,
+    /// The digest of its locked packages. Only a [`Proposal`] has it: to all else an update is the same launch.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tree: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub headers: IndexMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -63,6 +66,7 @@ impl Server {
             headers,
             oauth,
             sandbox,
+            tree: _,
             name: _,
             former_names: _,
             not_secret: _,
@@ -98,6 +102,7 @@ impl Server {
             env_file: env_file.clone(),
             private_env: private_env.clone(),
             url: url.clone(),
+            tree: None,
             headers: headers.clone(),
             oauth: oauth.clone(),
             sandbox: sandbox.clone(),
@@ -121,10 +126,15 @@ impl Server {
     }
 
     pub fn proposal(&self) -> Proposal {
+        let mut fields = fields_of(self);
+        fields.extend(self.tree.iter().map(|tree| ("lock".to_owned(), Value::clone(&tree.outline))));
         Proposal {
             name: self.name.clone(),
-            spec: self.launch_spec(),
-            fields: fields_of(self),
+            spec: LaunchSpec {
+                tree: self.tree.as_ref().map(|tree| tree.digest.clone()),
+                ..self.launch_spec()
+            },
+            fields,
             is_on: self.enabled || self.overrides.iter().any(|item| item.enabled == Some(true)),
             is_server: true,
         }
@@ -177,6 +187,7 @@ impl LaunchSpec {
             env_file,
             private_env,
             url,
+            tree: _,
             headers,
             oauth,
             sandbox,

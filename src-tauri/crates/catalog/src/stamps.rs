@@ -67,7 +67,14 @@ impl Context {
         let home = &self.home;
         let own = self.config.as_ref().map_or_else(|| home.catalog(), |path| self.cwd.join(path));
         let project = self.project_config.as_ref().map(|path| self.cwd.join(path));
-        [own, home.switches(), home.trust(), home.team_copies()].into_iter().chain(project).collect()
+        // A shared catalog's lock is read with it, and a named one may be shared.
+        let named = self.config.iter().map(|_| &own).chain(&project);
+        let locks: Vec<_> = named.map(|path| crate::packages::lock_path(path)).collect();
+        [own, home.switches(), home.trust(), home.team_copies()]
+            .into_iter()
+            .chain(project)
+            .chain(locks)
+            .collect()
     }
 }
 

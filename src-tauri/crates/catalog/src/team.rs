@@ -7,12 +7,15 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use usher_home::{Home, Stored, files};
 
+use crate::packages::{Lock, lock_path};
 use crate::scope::is_within;
 use crate::template::{self, Piece};
 use crate::{CatalogFile, Context, Error, Origin, OriginKind, same_name};
 
 /// Placeholders that mean nothing in a catalog that is in no folder.
 const MACHINE_LOCAL: [&str; 2] = ["CONFIG_DIR", "SOLUTION_DIR"];
+/// In the text of a version, the team's lock follows its catalog after this, so that the two change together.
+pub const LOCK_MARK: &str = "\n// The team's lock:\n";
 
 /// A catalog at a URL, used beside this one.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -127,7 +130,13 @@ impl Team {
     /// Reads a version's text, refusing what could not work on every machine.
     pub fn parse(&self, text: &str) -> Result<CatalogFile, Error> {
         let label = PathBuf::from(self.label());
-        let file = CatalogFile::parse(&label, text)?;
+        let file = match text.split_once(LOCK_MARK) {
+            Some((catalog, lock)) => {
+                let lock = Lock::parse(&lock_path(&label), lock)?;
+                CatalogFile::parse(&label, catalog)?.with_lock(Ok(lock))
+            }
+            None => CatalogFile::parse(&label, text)?,
+        };
         for proposal in file.proposals() {
             let local =
                 proposal.spec.templates().iter().flat_map(|text| template::placeholders(text)).find_map(

@@ -277,7 +277,7 @@ impl Trust {
         }
         let record = self.enrol(origin, &proposal.name);
         let rules = rules.or_else(|| Some(record.accepted.take()?.rules)).unwrap_or_default();
-        record.launch.clone_from(&launch);
+        record.launch = crate::LaunchSpec { tree: None, ..proposal.spec.clone() }.digest();
         record.accepted =
             Some(Acceptance { name, launch, private_env: proposal.spec.private_env.clone(), rules });
     }

@@ -41,7 +41,7 @@ pub struct Entry {
     pub rules: Rules,
     pub obstacle: Option<Obstacle>,
     /// Variables that other servers keep to themselves.
-    pub(crate) withheld: Vec<String>,
+    pub withheld: Vec<String>,
     /// For a project's or a team's server, the sandboxes of the user's own entries, which narrow its own.
     pub limits: Vec<(Arc<Origin>, Sandbox)>,
     /// The value of `${PROJECT_DIR}`. A session may learn it only after it has started.
@@ -373,6 +373,9 @@ impl Catalog {
             }
             text => text.map(|text| CatalogFile::parse(path, &text)).transpose(),
         });
+        let with_lock =
+            |file: CatalogFile| if origin.is_shared() { file.with_lock_beside(path) } else { file };
+        let read = read.map(|file| file.map(with_lock));
         if let Ok(Some(file)) = &read {
             problems.extend(file.section_faults(path).map(|fault| fault.to_string()));
         }

@@ -23,6 +23,7 @@ mod marks;
 mod mode;
 mod model;
 mod moving;
+mod packages;
 mod profile;
 mod review;
 mod secrets;
@@ -95,6 +96,12 @@ pub enum Command {
     Rename(lifecycle::Rename),
     /// Remove a server from the catalog, with its secrets and sign-in
     Remove(lifecycle::Remove),
+    /// Fix the packages of servers that start through npx or uvx, and install them once
+    Lock(packages::Lock),
+    /// Update locked servers, where that is safe
+    Update(packages::Update),
+    /// Take a locked server back to its version before the last update
+    Rollback(packages::Rollback),
     /// Show what Usher has changed in the last 30 days
     History(history::History),
     /// Take a change back, and keep those that came after it
@@ -163,7 +170,15 @@ pub enum Command {
 impl Command {
     /// Only commands that start servers have anything to log.
     pub fn keeps_log(&self) -> bool {
-        matches!(self, Self::Serve(_) | Self::Hub(_) | Self::Index(_) | Self::Search(_) | Self::Call(_))
+        matches!(
+            self,
+            Self::Serve(_)
+                | Self::Hub(_)
+                | Self::Index(_)
+                | Self::Search(_)
+                | Self::Call(_)
+                | Self::Update(_)
+        )
     }
 
     /// Whether it may write in Usher's folder, as following a move and upkeep do. A call waits for the hook.
@@ -175,7 +190,11 @@ impl Command {
     pub async fn run(self, app: &App, place: Place) -> Result<ExitCode> {
         let edits_hosts = matches!(self, Self::Import(_) | Self::Connect(_) | Self::Restore(_));
         let is_long_lived = matches!(self, Self::Serve(_) | Self::Hub(_));
+        let _updates = is_long_lived.then(|| tokio::spawn(packages::keep_current(app.context.clone())));
         let outcome = self.dispatch(app, place).await;
+        if is_long_lived {
+            usher_control::packages::start_daily_update(&app.context);
+        }
         if app.recorder.change().is_some() && !edits_hosts && !is_long_lived {
             hosts::follow_catalog(app).await;
         }
@@ -205,6 +224,9 @@ impl Command {
             Self::Confine(command) => command.run(app).await,
             Self::Rename(command) => command.run(app),
             Self::Remove(command) => command.run(app),
+            Self::Lock(command) => command.run(app).await,
+            Self::Update(command) => command.run(app).await,
+            Self::Rollback(command) => command.run(app).await,
             Self::History(command) => command.run(app),
             Self::Undo(command) => command.run(app),
             Self::Search(command) => command.run(app).await,

@@ -46,6 +46,9 @@ fn takes(command: &Command) -> Takes {
         Hosts(_) => Takes::Project("It shows every host."),
         Review(_) => Takes::Project("What you accept is accepted for every host."),
         Confine(_) => Takes::Project("A server has one sandbox for every host."),
+        Lock(_) | Update(_) | Rollback(_) => {
+            Takes::Neither("A lock belongs to a catalog. --project-config names a project's.")
+        }
         Login(_) | Logout(_) => Takes::Project("All hosts share one sign-in."),
         Team(team) if team.heeds_project() => Takes::Project("A team's catalog is for every host."),
         Team(_) => Takes::Neither("`join`, `set` and `secret` are for one project with --here."),

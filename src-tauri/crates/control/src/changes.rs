@@ -1,8 +1,8 @@
 //! Reviewing what servers have changed in their tools and instructions.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ts_rs::TS;
-use usher_catalog::trust::Trust;
+use usher_catalog::trust::{ServerId, Trust};
 use usher_catalog::{Catalog, Context, Origin, same_name};
 use usher_downstream::review::{Change, Review};
 use usher_home::switches::Switches;
@@ -20,7 +20,7 @@ pub struct ChangedServer {
     pub changes: Vec<ToolChange>,
 }
 
-#[derive(Debug, Clone, Serialize, TS)]
+#[derive(Debug, Clone, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolChange {
     /// `None` for the server's instructions.
@@ -66,7 +66,7 @@ pub fn list(context: &Context) -> Vec<ChangedServer> {
     changed
 }
 
-fn describe(Change { tool, before, after, fingerprint, newly_read_only }: Change) -> ToolChange {
+pub(crate) fn describe(Change { tool, before, after, fingerprint, newly_read_only }: Change) -> ToolChange {
     let (old, new) = (before.as_ref().map_or_else(String::new, |text| format!("{text}\n")), after + "\n");
     let lines =
         similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
@@ -78,8 +78,12 @@ fn describe(Change { tool, before, after, fingerprint, newly_read_only }: Change
 
 /// Accepts exactly the definitions that were shown, in every running relay too.
 pub fn accept(home: &Home, id: &str, fingerprints: &[String]) -> Result<(), Error> {
-    if let Some(record) = Trust::load(home)?.records().find(|record| record.id.key() == id) {
-        Review::new(home, &record.id).accept(fingerprints)?;
-    }
+    let trust = Trust::load(home)?;
+    let record = trust.records().find(|record| record.id.key() == id);
+    record.map_or(Ok(()), |record| accept_for(home, &record.id, fingerprints))
+}
+
+pub(crate) fn accept_for(home: &Home, server: &ServerId, fingerprints: &[String]) -> Result<(), Error> {
+    Review::new(home, server).accept(fingerprints)?;
     Switches::update(home, |switches| switches.reviews = switches.reviews.wrapping_add(1))
 }

@@ -82,6 +82,7 @@ pub fn list(context: &Context) -> Result<Vec<Held>, Error> {
     for catalog in catalogs.into_iter().filter(|path| catalog_id(path) != catalog_id(&context.home.catalog()))
     {
         let file = CatalogFile::load(&catalog)?.ok_or_else(|| Error::Missing { path: catalog.clone() })?;
+        let file = file.with_lock_beside(&catalog);
         files.push((Arc::new(Origin::new(OriginKind::Project, catalog)), file));
     }
     files.extend(

@@ -208,7 +208,9 @@ impl Hub {
 
     fn watch_files(self: &Arc<Self>) -> Watcher {
         let (hub, home) = (Arc::clone(self), &self.context().home);
-        let files = vec![self.context().catalog_path(), home.switches(), home.trust(), home.team_copies()];
+        let mut files =
+            vec![self.context().catalog_path(), home.switches(), home.trust(), home.team_copies()];
+        files.extend([usher_catalog::packages::lock_path(&files[0]), crate::packages::records_path(home)]);
         Watcher::start(files, move || hub.changed(Topic::Catalog))
     }
 

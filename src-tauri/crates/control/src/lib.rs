@@ -27,6 +27,7 @@ pub mod index;
 pub mod lifecycle;
 pub mod model;
 pub mod moving;
+pub mod packages;
 pub mod placement;
 pub mod policy;
 pub mod profile;

@@ -12,6 +12,7 @@ use usher_link::status::State;
 
 use crate::editing::Error;
 use crate::health::{Evidence, Health, clashes};
+use crate::packages::{PackageStatus, Statuses};
 use crate::server_view::ServerView;
 
 /// A server as the catalog defines it, for whichever host and project.
@@ -35,6 +36,9 @@ pub struct Listed {
     pub tool_count: Option<usize>,
     pub derived_summary: Option<String>,
     pub catalog: PathBuf,
+    /// For a server that has a launcher.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub package: Option<PackageStatus>,
 }
 
 pub struct Listing {
@@ -49,7 +53,7 @@ pub struct Listing {
 pub fn list(app: &App, place: &Place) -> Listing {
     let catalog = Catalog::load(&app.context);
     let (mut clashes, mut taken) = (clashes(&catalog), HashSet::new());
-    let (mut servers, mut off_there) = (Vec::new(), 0);
+    let (mut servers, mut off_there, mut packages) = (Vec::new(), 0, Statuses::default());
     // Backwards, since the last sound server of a name is the one that sessions run.
     for (origin, file) in catalog.files.iter().rev() {
         for definition in file.definitions.iter().rev().filter(|found| !catalog.is_for_shared(origin, found))
@@ -88,6 +92,7 @@ pub fn list(app: &App, place: &Place) -> Listing {
                 tool_count: cached.outline().map(|outline| outline.tools),
                 derived_summary: cached.derived_summary(),
                 catalog: origin.path.clone(),
+                package: packages.of(view.context(), &view.entry),
                 server,
             });
         }

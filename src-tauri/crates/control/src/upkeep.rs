@@ -46,8 +46,8 @@ pub fn run(app: &App) {
 fn prune(app: &App, now: SystemTime) {
     let home = &app.context.home;
     prune_drafts(home, now - HOUR);
-    prune_caches(&app.context, now - KEPT);
     log(crate::bundles::prune(&app.context, now, now - KEPT));
+    prune_caches(app, now - KEPT);
     usher_history::prune(home, now);
     usher_sandbox::prune(home, now - KEPT);
     log(prune_removed_servers(home, now - KEPT));
@@ -76,7 +76,8 @@ fn prune_drafts(home: &Home, before: SystemTime) {
         let is_in = |folder: PathBuf, depth| entry.depth() == depth && entry.path().starts_with(folder);
         let is_own_folder = is_in(home.cache().join("skills"), 4)
             || is_in(home.path().join("bin"), 2)
-            || is_in(home.bundles(), 2);
+            || is_in(home.bundles(), 2)
+            || is_in(home.packages(), 2);
         let is_draft = usher_os::is_draft(entry.file_name())
             || (is_own_folder && entry.file_name().to_string_lossy().starts_with("draft-"));
         if is_draft && entry.metadata().is_ok_and(|about| about.modified().is_ok_and(|time| time < before)) {
@@ -100,12 +101,14 @@ fn prune_removed_servers(home: &Home, before: SystemTime) -> Result<(), usher_ho
 
 /// The user's own servers and skill sources keep their caches for good. Whether a project's still exist cannot be
 /// told from here, so the rest go by their last use.
-fn prune_caches(context: &Context, before: SystemTime) {
+fn prune_caches(app: &App, before: SystemTime) {
+    let context = &app.context;
     let context = Context::new(context.home.clone(), context.env.clone(), context.cwd.clone());
     let (catalog, cache) = (Catalog::load(&context), context.home.cache());
     if !catalog.problems.is_empty() {
         return;
     }
+    log(crate::packages::prune(app, &catalog, before));
     let (vectors, mut in_use) = (VectorCache::new(cache.join("vectors")), HashSet::new());
     for (origin, definition) in catalog.in_force() {
         let entry = catalog.entry(origin, definition, &context);

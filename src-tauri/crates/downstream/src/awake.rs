@@ -95,6 +95,7 @@ impl Awake {
                 Err(failure) => Err(attempt.explain_failure(failure, &stderr)),
             };
         }
+        self.server.note_use();
         self.live.has_answered.fetch_or(answered.is_ok(), Ordering::Relaxed);
         (answered.map_err(|failure| self.server.redacted(failure)), stderr_mark)
     }

@@ -31,6 +31,7 @@ mod live;
 mod manifest;
 pub mod memory;
 pub mod oauth;
+pub mod packages;
 mod patience;
 mod pool;
 mod portable;

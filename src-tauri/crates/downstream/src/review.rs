@@ -110,14 +110,7 @@ impl Review {
     pub fn changes(&self) -> Vec<Change> {
         let pending = self.pending();
         let accepted = if pending.is_empty() { BTreeMap::new() } else { self.accepted().unwrap_or_default() };
-        let change = |((name, fingerprint), item): ((String, String), Item)| Change {
-            before: accepted.get(&name).map(|before| readable(&before.definition)),
-            after: readable(&item.definition),
-            newly_read_only: !item.read_only && claims_of(&item.definition).0,
-            tool: (name != INSTRUCTIONS).then_some(name),
-            fingerprint,
-        };
-        pending.into_iter().map(change).collect()
+        pending.into_iter().map(|(key, item)| change(&accepted, key, &item)).collect()
     }
 
     /// Accepts the changes with these fingerprints. Any that came after they were shown stay to review.
@@ -239,6 +232,23 @@ impl Item {
     fn new(definition: Raw) -> Self {
         let (read_only, destructive) = claims_of(&definition);
         Self { fingerprints: vec![fingerprint(&definition)], definition, read_only, destructive }
+    }
+}
+
+/// What is new or changed from one version of a server to another.
+pub fn changes_between(before: &Manifest, after: &Manifest) -> Vec<Change> {
+    let accepted = items_of(before);
+    let pending = differences(after, &accepted).into_iter().filter_map(keyed);
+    pending.map(|(key, item)| change(&accepted, key, &item)).collect()
+}
+
+fn change(accepted: &BTreeMap<String, Item>, (name, fingerprint): (String, String), item: &Item) -> Change {
+    Change {
+        before: accepted.get(&name).map(|before| readable(&before.definition)),
+        after: readable(&item.definition),
+        newly_read_only: !item.read_only && claims_of(&item.definition).0,
+        tool: (name != INSTRUCTIONS).then_some(name),
+        fingerprint,
     }
 }
 

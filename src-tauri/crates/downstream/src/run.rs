@@ -131,6 +131,7 @@ impl Run {
                 let launch = crate::resolve(&server.supervisor.app, &entry).await?;
                 list_redactor = crate::redaction::list_redactor(&server.supervisor.app, &launch);
                 crate::redaction::learn_given(&inbox.given, &server.supervisor.app, &entry, &launch);
+                let launch = crate::packages::installed(&server.supervisor.app, &entry, launch).await?;
                 transport::open(&server.supervisor, &entry, launch, Arc::clone(inbox)).await?
             }
         };
@@ -165,6 +166,11 @@ impl Run {
             tokio::select! {
                 () = self.keep_lists_fresh(server, &live, launched.elapsed()) => Ok(()),
                 () = inbox.closed() => Ok(()),
+                () = server.idle() => {
+                    // At once, so that no request finds a run that is about to end.
+                    self.stop.cancel();
+                    Ok(())
+                }
             }
         };
         let send_answers = async {

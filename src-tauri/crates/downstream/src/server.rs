@@ -53,6 +53,8 @@ struct State {
     /// Why another process could not index it.
     index_failure: Option<Failure>,
     predecessor: Option<CancellationToken>,
+    /// When a request last ended.
+    last_used: Instant,
     subscriptions: BTreeSet<String>,
 }
 
@@ -85,6 +87,7 @@ impl Server {
             is_used: false,
             index_failure: None,
             predecessor: None,
+            last_used: Instant::now(),
             subscriptions: BTreeSet::new(),
         };
         let supervisor = Arc::clone(supervisor);
@@ -181,6 +184,35 @@ impl Server {
             Phase::Starting => Status::Starting,
             Phase::Running(live, _) => Status::Running { process_id: live.connection.transport.process_id() },
             Phase::Ended(_, failure, _) => Status::Failed(failure.clone()),
+        }
+    }
+
+    pub(crate) fn note_use(&self) {
+        self.state.lock().last_used = Instant::now();
+    }
+
+    /// Completes when a session's own server has gone unused for as long as its entry allows. A shared one's is
+    /// timed by the hub, and one with a subscription is in use.
+    pub(crate) async fn idle(&self) {
+        let mut changes = self.supervisor.changes.subscribe();
+        self.note_use();
+        loop {
+            let entry = self.entry();
+            if entry.server.idle_timeout_seconds.is_none_or(|seconds| seconds <= 0.0)
+                || entry.server.sharing != usher_catalog::Sharing::Session
+                || self.supervisor.is_ephemeral
+            {
+                let _ = changes.changed().await;
+                continue;
+            }
+            if !self.requests.is_empty() || !self.subscriptions().is_empty() {
+                self.note_use();
+            }
+            let deadline = self.state.lock().last_used + entry.server.idle_timeout();
+            if deadline <= Instant::now() {
+                return;
+            }
+            let _ = tokio::time::timeout_at(deadline, changes.changed()).await;
         }
     }
 

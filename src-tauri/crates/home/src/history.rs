@@ -17,6 +17,10 @@ pub enum Subject {
         path: PathBuf,
         servers: serde_json::Value,
     },
+    /// Its contents are locks with only the trees that change.
+    Lock {
+        path: PathBuf,
+    },
     HostFile {
         host: String,
         path: PathBuf,

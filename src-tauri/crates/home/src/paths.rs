@@ -73,6 +73,10 @@ impl Home {
         self.path.join("sandboxes")
     }
 
+    pub fn packages(&self) -> PathBuf {
+        self.path.join("packages")
+    }
+
     pub fn cache(&self) -> PathBuf {
         self.path.join("cache")
     }

@@ -1,22 +1,19 @@
 //! `mcp-remote`, the program through which stdio-only hosts reach remote servers.
 
+use usher_catalog::packages::program_name;
 use usher_catalog::template::{self, Piece};
 use usher_catalog::{OAuth, Server, Transport};
 
 /// The remote server behind the wrapper, if every one of its options has an equivalent.
 pub fn unwrapped(server: &Server) -> Option<Server> {
-    let mut words = server.command.iter().chain(&server.args).map(String::as_str);
-    let is_wrapper = |word: &str| {
-        let file = word.rsplit(['/', '\\']).next().unwrap_or(word);
-        !word.starts_with('@') && matches!(file.split(['@', '.']).next(), Some("mcp-remote"))
+    // Nothing else may come before it: a container or a remote shell reaches the address from somewhere else.
+    let (program, args) = match (server.runner(), program_name(server.command.as_ref()?)) {
+        (Some(runner), _) => (runner.program.unwrap_or(runner.package.name), runner.args),
+        (None, shell) if shell == "cmd" => (program_name(server.args.get(1)?), server.args[2..].to_vec()),
+        (None, program) => (program, server.args.clone()),
     };
-    // A container or a remote shell reaches the address from somewhere else.
-    let is_runner = |word: &str| {
-        let program = word.rsplit(['/', '\\']).next().and_then(|file| file.split('.').next());
-        word.starts_with('-')
-            || matches!(program, Some("npx" | "bunx" | "pnpx" | "pnpm" | "dlx" | "yarn" | "cmd" | "c"))
-    };
-    words.find(|word| !is_runner(word)).filter(|word| is_wrapper(word))?;
+    (program == "mcp-remote").then_some(())?;
+    let mut words = args.iter().map(String::as_str);
     let mut remote = Server { command: None, args: Vec::new(), env: Default::default(), ..server.clone() };
     let mut unused = server.env.clone();
     while let Some(word) = words.next() {

@@ -161,7 +161,13 @@ fn is_older(hub: &Welcome) -> bool {
 /// that exits at once, which leaves the hub nobody's descendant.
 pub fn start(home: &Home, usher: &Path, detached: bool) -> std::io::Result<Child> {
     let mut command = Command::new(usher);
-    command.args(["hub", "--on-demand"]).args(detached.then_some("--detach")).env("USHER_HOME", home.path());
+    command.args(["hub", "--on-demand"]).args(detached.then_some("--detach"));
+    start_apart(home, command)
+}
+
+/// Starts an Usher that holds nothing of this process: its streams, its folder or its job.
+pub fn start_apart(home: &Home, mut command: Command) -> std::io::Result<Child> {
+    command.env("USHER_HOME", home.path());
     // It must not keep the starter's folder in use.
     if let Some(folder) = std::env::home_dir().filter(|folder| folder.is_dir()) {
         command.current_dir(folder);

@@ -12,7 +12,9 @@ mod socket;
 pub mod status;
 
 pub use address::Listener;
-pub use client::{HELLO, Hello, HubConnection, RETIRE, Role, Welcome, connect, connect_or_start, start};
+pub use client::{
+    HELLO, Hello, HubConnection, RETIRE, Role, Welcome, connect, connect_or_start, start, start_apart,
+};
 pub use peer::{Deaf, Handler, Peer};
 pub use socket::Stream;
 pub use usher_catalog::release::VERSION;

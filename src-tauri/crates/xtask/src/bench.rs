@@ -6,6 +6,7 @@ mod cli;
 mod http;
 mod mcp;
 mod named;
+mod packages;
 mod peer;
 mod remote;
 #[cfg(unix)]
@@ -38,6 +39,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     #[cfg(unix)]
     ("sandbox", sandbox::run),
     ("usage", usage::run),
+    ("packages", packages::run),
     ("mcp", || at_both_sizes(mcp::measure)),
     ("cli", || at_both_sizes(cli::measure)),
     #[cfg(target_os = "linux")]
@@ -46,7 +48,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
 
 #[derive(Args)]
 pub struct Bench {
-    /// Only these: calls, named, remote, http, sharing, sandbox, usage, mcp, cli, window
+    /// Only these: calls, named, remote, http, sharing, sandbox, usage, packages, mcp, cli, window
     names: Vec<String>,
 }
 

@@ -3,13 +3,13 @@
   import { useApp } from "../../app.svelte";
   import Card from "../../components/Card.svelte";
   import Dialog from "../../components/Dialog.svelte";
-  import Diff from "../../components/Diff.svelte";
   import Notice from "../../components/Notice.svelte";
   import { call } from "../../hub/shell";
   import { Task } from "../../hub/task.svelte";
   import type { ChangedServer } from "../../hub/types";
   import { count } from "../../lib/format";
   import { toasts } from "../../lib/toasts.svelte";
+  import ChangeList from "./ChangeList.svelte";
 
   /** With `only`, for that server's page. */
   const { only }: { only?: string } = $props();
@@ -20,16 +20,6 @@
   const task = new Task();
   /** A copy, so that what is accepted is what was read even if more changes arrive. */
   let open = $state.raw<ChangedServer>();
-
-  const KINDS = { "+": "added", "-": "removed" } as const;
-  const linesOf = (diff: string) =>
-    diff
-      .trimEnd()
-      .split("\n")
-      .map((line) => {
-        const sign = line[0];
-        return { kind: sign === "+" || sign === "-" ? KINDS[sign] : ("same" as const), text: line.slice(1) };
-      });
 
   const accept = ({ id, name, changes }: ChangedServer) =>
     task.run(async () => {
@@ -64,16 +54,7 @@
     onclose={() => (open = undefined)}
     onsubmit={() => accept(server)}
   >
-    {#each server.changes as { tool, isNew, newlyReadOnly, diff, fingerprint } (fingerprint)}
-      <div class="stack tight">
-        <div class="line wrap">
-          {#if tool === null}<strong>Its instructions</strong>{:else}<code class="clip">{tool}</code>{/if}
-          <span class="tag">{isNew ? "New" : "Changed"}</span>
-          {#if newlyReadOnly}<span class="tag warn">Now claims to be read-only</span>{/if}
-        </div>
-        <Diff lines={linesOf(diff)} />
-      </div>
-    {/each}
+    <ChangeList changes={server.changes} />
     {#snippet actions()}
       <button type="button" onclick={() => (open = undefined)}>Not now</button>
       <button class="primary" disabled={task.isBusy}>Accept {count(server.changes.length, "change")}</button>

@@ -69,6 +69,8 @@
           {#if !move.enabled}<span class="tag">off</span>{/if}
           {#if reason?.kind === "needsLogin" && onsignin}
             <button type="button" onclick={() => onsignin(id)}>Sign in</button>
+          {:else if trial?.kind === "installing"}
+            <small class="number">Installing…</small>
           {:else if trial?.kind === "connected"}
             <small class="number">{count(trial.tools, "tool")}</small>
           {:else if isChoosing}
@@ -88,6 +90,8 @@
               : cause}
           </p>
           {#if output}<pre>{output}</pre>{/if}
+        {:else if trial?.kind === "connected" && trial.packages}
+          <p><small>{trial.packages.split("\n")[0]}</small></p>
         {:else if isChoosing}
           {#if move.updates.length}
             <p><small>It has a new token, which replaces the secret {list(move.updates)}.</small></p>

@@ -221,10 +221,14 @@
       <button class="primary">Done</button>
     {:else}
       {#if step === "preview" && !asked.connectOnly}
-        <small class="grow">Each server is started once, to check that it works through Usher.</small>
+        <small class="grow">
+          Each server is installed and started once, to check that it works through Usher.
+        </small>
       {:else if step === "trying"}
         {const tried = $derived(
-          moving.filter(({ ids }) => ids.some((id) => trials[id] && trials[id].kind !== "starting")),
+          moving.filter(({ ids }) =>
+            ids.some((id) => ["connected", "failed"].includes(trials[id]?.kind ?? "")),
+          ),
         )}
         <small class="grow" role="status">Checked {tried.length} of {moving.length}</small>
       {/if}

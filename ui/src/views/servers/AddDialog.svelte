@@ -60,7 +60,7 @@
     } else {
       await call("saveServer", { form: finished(form, isRemote) });
     }
-    added.forEach((name) => app.test(name));
+    added.forEach((name) => void app.setUp(name));
     app.go("Servers", added.length === 1 ? added[0] : undefined);
     offerToOtherHosts();
     onclose();

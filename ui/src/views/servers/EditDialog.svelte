@@ -28,9 +28,10 @@
     if (!form) return;
     const saved = finished(form, isRemote);
     const isOn = app.status.value?.servers.some((server) => server.name === name && server.state !== "off");
+    const wasLocked = app.servers.value?.some((info) => info.name === name && info.package?.version) ?? false;
     remark(await call("saveServer", { replacing: name, form: saved }));
     if (app.server !== undefined) app.go("Servers", saved.name);
-    if (isOn) app.test(saved.name);
+    if (isOn) void app.setUp(saved.name, wasLocked);
     onclose();
   }
 </script>

@@ -15,6 +15,7 @@
   import { adjust } from "./adjust";
   import Problem from "./Problem.svelte";
   import SearchDialog from "./SearchDialog.svelte";
+  import WaitingUpdates from "./WaitingUpdates.svelte";
 
   const app = useApp();
   let isSearching = $state(false);
@@ -44,7 +45,10 @@
   {const tokens = $derived(costs.get(name))}
   <div class="server">
     <button class="link name clip" title={name} onclick={() => app.go("Servers", name)}>{name}</button>
-    <span class="muted clip wide-only" title={info?.summary}>{info?.summary || info?.launch}</span>
+    <span class="muted clip wide-only" title={info?.summary}>
+      {#if info?.package?.version}<span class="tag">{info.package.version}</span>{/if}
+      {info?.summary || info?.launch}
+    </span>
     <small class="number">{typeof info?.tools === "number" ? count(info.tools, "tool") : ""}</small>
     <small class="number">{tokens === undefined ? "" : count(tokens, "token", compact)}</small>
     <StateLabel state={app.testing.has(name) ? "starting" : state} />
@@ -89,6 +93,7 @@
     />
   {/if}
   <ToolChanges />
+  <WaitingUpdates />
   {#if failing.length}<Card title="Needing attention" flush><Rows items={failing} {row} /></Card>{/if}
   {#if others.length}<Card flush><Rows items={others} {row} /></Card>{/if}
   {#if failing.length + others.length === 0}<p class="muted">No server matches.</p>{/if}

@@ -14,6 +14,7 @@
   import { undo } from "../history/undo";
   import AccountDialog from "./AccountDialog.svelte";
   import EditDialog from "./EditDialog.svelte";
+  import Package from "./Package.svelte";
   import { describe, keyOf } from "./places";
   import Problem from "./Problem.svelte";
   import Processes from "./Processes.svelte";
@@ -115,6 +116,7 @@
       </button>
     </Notice>
   {/each}
+  {#if info.package}<Package {name} status={info.package} />{/if}
   <ToolChanges only={name} />
   <UnmatchedRules {name} />
   <div class="columns"><Reach {info} {hosts} /><Processes {server} {info} /></div>

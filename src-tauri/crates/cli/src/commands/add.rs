@@ -10,7 +10,7 @@ use usher_catalog::{Catalog, Context, Place, Server};
 use usher_control::adding::{self, Pick, Reading, RecipeRow, Source, TEXT_LIMIT_MIB};
 use usher_control::editing::{self, Addition};
 use usher_control::hosts::{Answers, Input, shown_values};
-use usher_control::{accounts, directory, index, servers, sign_in};
+use usher_control::{accounts, directory, index, packages, servers, sign_in};
 
 use super::inputs::{self, Inputs};
 use super::launch::{self, Launch};
@@ -61,7 +61,7 @@ pub struct Add {
     /// Also list the tools that match as ordinary tools
     #[arg(long, value_name = "GLOB", value_delimiter = ',')]
     pin: Vec<String>,
-    /// Do not start the server to see that it connects
+    /// Do not install the server's packages, or start it to see that it connects
     #[arg(long)]
     no_verify: bool,
     #[command(flatten)]
@@ -215,6 +215,14 @@ impl Add {
             added.iter().filter(|server| server.enabled).map(|server| server.name.clone()).collect();
         if names.is_empty() {
             return;
+        }
+        for server in added.iter().filter(|server| server.enabled && server.runner().is_some()) {
+            let locked =
+                packages::lock(app, std::slice::from_ref(&server.name), false, super::packages::progress)
+                    .await;
+            locked
+                .map(drop)
+                .unwrap_or_else(|error| say(format!("{}.", error.to_string().trim_end_matches('.'))));
         }
         warn(format!("Starting {} once…", names.join(", ")));
         let report = index::index(app, &names, |_| {}).await;

@@ -39,7 +39,7 @@ pub struct Import {
     /// Only these hosts; `usher hosts --all` lists them
     #[arg(value_name = "HOST")]
     hosts: Vec<String>,
-    /// Do not start the servers to see that they connect
+    /// Do not install the servers' packages, or start them to see that they connect
     #[arg(long)]
     no_verify: bool,
     /// Offer the servers to every host, not only to those that had them
@@ -190,7 +190,11 @@ fn progress() -> impl Fn(Progress) {
         }
         let outcome = match state {
             TrialState::Starting => return,
-            TrialState::Connected { tools } => count(tools, "tool"),
+            TrialState::Installing => return warn(format!("  Installing the packages of {name}…")),
+            TrialState::Connected { tools, packages: None } => count(tools, "tool"),
+            TrialState::Connected { tools, packages: Some(packages) } => {
+                format!("{}. {}", count(tools, "tool"), packages.replace('\n', "\n    "))
+            }
             TrialState::Failed { reason } => reason.reason.lines().next().unwrap_or_default().to_owned(),
         };
         finished.update(|done| done + 1);

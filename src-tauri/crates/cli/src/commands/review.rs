@@ -76,6 +76,10 @@ impl Review {
 
 fn show_changes(ChangedServer { name, catalog, changes, .. }: &ChangedServer) {
     say(format!("{name}, of {catalog}, has changed what it tells the agent:"));
+    show_tool_changes(changes);
+}
+
+pub fn show_tool_changes(changes: &[ToolChange]) {
     for ToolChange { tool, is_new, newly_read_only, diff, .. } in changes {
         let subject = tool.as_ref().map_or("Its instructions".to_owned(), |tool| format!("The tool {tool}"));
         let claim = if *newly_read_only { ", and now claims to be read-only" } else { "" };

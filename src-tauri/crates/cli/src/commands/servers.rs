@@ -9,6 +9,7 @@ use usher_control::policy::{self, ListedTool};
 use usher_control::servers::{self, Listed};
 use usher_link::status::State;
 
+use super::packages::indented;
 use crate::terminal::{self, count, say, warn};
 
 pub const NO_SERVERS: &str = "No servers yet. Run `usher import`, or `usher add NAME -- COMMAND [ARGS]`.";
@@ -33,7 +34,8 @@ impl List {
             terminal::json(&listing.servers)?;
             return Ok(terminal::exit_code(terminal::report(&listing.problems)));
         }
-        terminal::table(listing.servers.iter().map(row).collect());
+        let has_versions = listing.servers.iter().any(|listed| version(listed).is_some());
+        terminal::table(listing.servers.iter().map(|listed| row(listed, has_versions)).collect());
         if listing.off_there > 0 {
             say(format!("Not on{}: {}.", place.suffix(), count(listing.off_there, "server")));
         } else if listing.servers.is_empty() && listing.problems.is_empty() {
@@ -47,6 +49,7 @@ impl List {
                 say(format!("\n{}: {}", server.name, remarks.join("\n  ")));
             }
         }
+        show_packages(&listing.servers);
         for changed in changes::list(&app.context) {
             say(format!("\n{} has changed what it tells the agent. `usher review` shows how.", changed.name));
         }
@@ -76,7 +79,35 @@ fn list_tools(app: &App, name: &str, place: &Place, as_json: bool) -> Result<Exi
     Ok(ExitCode::SUCCESS)
 }
 
-fn row(listed: &Listed) -> Vec<String> {
+fn version(listed: &Listed) -> Option<String> {
+    listed.package.as_ref()?.version.clone()
+}
+
+fn show_packages(servers: &[Listed]) {
+    let mut unlocked = Vec::new();
+    for listed in servers.iter().filter(|listed| listed.state != State::Off && !listed.overruled) {
+        let (name, Some(package)) = (&listed.server.name, &listed.package) else { continue };
+        if let Some(waiting) = &package.waiting {
+            let step = if waiting.is_broken { "tries again" } else { "shows it, and asks" };
+            let command = format!("usher update {}", usher_os::shell_word(name));
+            say(format!("\n{name}: {}\n  `{command}` {step}.", indented(&waiting.sentence())));
+        } else if let Some(remark) = &package.remark {
+            say(format!("\n{name}: {}", indented(remark)));
+        } else if let Some(why) = &package.refusal {
+            say(format!("\n{name} is not locked, because {}.", indented(why)));
+        } else if package.can_lock && !package.is_unwanted {
+            unlocked.push(name.as_str());
+        }
+    }
+    if !unlocked.is_empty() {
+        say(format!(
+            "\nNot locked: {}. After `usher lock` they start sooner, and offline.",
+            unlocked.join(", ")
+        ));
+    }
+}
+
+fn row(listed: &Listed, has_versions: bool) -> Vec<String> {
     let Listed { server, state, overruled, tool_count, derived_summary, .. } = listed;
     let state = match (state, tool_count) {
         _ if *overruled => "overruled".to_owned(),
@@ -84,5 +115,8 @@ fn row(listed: &Listed) -> Vec<String> {
         (_, Some(tools)) => count(*tools, "tool"),
         (_, None) => "not indexed".to_owned(),
     };
-    vec![server.name.clone(), state, server.summary.clone().or(derived_summary.clone()).unwrap_or_default()]
+    let mut row = vec![server.name.clone(), state];
+    row.extend(has_versions.then(|| version(listed).unwrap_or_default()));
+    row.push(server.summary.clone().or(derived_summary.clone()).unwrap_or_default());
+    row
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use usher_application::App;
 use usher_catalog::Relocation;
 use usher_catalog::edit::{self, Change, Draft, ServerChange};
+use usher_catalog::packages::Lock;
 use usher_catalog::template::mentions_secret;
 use usher_history::Recorded;
 use usher_home::files::{self, canonical};
@@ -56,6 +57,7 @@ impl<'a> Reversal<'a> {
                     }
                     actions.push(revert.action());
                 }
+                Subject::Lock { path } if seen.insert(path) => actions.push(lock_action(path)),
                 _ => {}
             }
         }
@@ -87,6 +89,12 @@ impl<'a> Reversal<'a> {
                     file_revert(step, host, path)?
                         .iter()
                         .try_for_each(|revert| revert.apply(self.machine))?;
+                }
+                Subject::Lock { path } => {
+                    let [before, after] = [&step.before, &step.after].map(|text| {
+                        Lock::parse(path, &String::from_utf8_lossy(text.as_deref().unwrap_or_default()))
+                    });
+                    crate::packages::revert(&self.app.context, path, &lock_action(path), before?, &after?)?;
                 }
                 Subject::Secrets { .. } | Subject::Undo { .. } => {}
             }
@@ -136,6 +144,10 @@ impl<'a> Reversal<'a> {
     }
 }
 
+fn lock_action(path: &Path) -> String {
+    format!("Put back what {} had", path.display())
+}
+
 fn file_revert(step: &Recorded, host: &str, path: &Path) -> Result<Option<FileRevert>, Error> {
     Ok(FileRevert::plan(host, path, step.before.as_deref(), step.after.as_deref())?)
 }
@@ -149,7 +161,7 @@ fn follow_home(step: &mut Recorded, machine: &Machine) {
         first(path).or_else(|| first(&files::canonical(path.parent()?).join(path.file_name()?)))
     };
     match &mut step.subject {
-        Subject::Catalog { path, .. } | Subject::HostFile { path, .. } => {
+        Subject::Catalog { path, .. } | Subject::HostFile { path, .. } | Subject::Lock { path } => {
             *path = moved(path).unwrap_or(path.clone())
         }
         Subject::Secrets { scope } => {

@@ -10,6 +10,8 @@ use usher_catalog::{Context, Entry, Origin, OriginKind};
 use usher_downstream::{Client, Failure, FailureKind, Server, Supervisor, Unattended};
 use usher_hosts::{Findings, Plan, Reason, ReasonKind, Trial};
 
+use crate::packages::{self, Locking};
+
 /// Many start with a download, and too many at once would make sound ones time out.
 const AT_ONCE: usize = 6;
 
@@ -29,8 +31,16 @@ pub struct Progress {
 #[serde(rename_all = "camelCase", tag = "kind")]
 pub enum TrialState {
     Starting,
-    Connected { tools: usize },
-    Failed { reason: Reason },
+    /// Its packages are being locked and installed.
+    Installing,
+    /// With a sentence on its packages, if it has a launcher.
+    Connected {
+        tools: usize,
+        packages: Option<String>,
+    },
+    Failed {
+        reason: Reason,
+    },
 }
 
 /// An app and an entry as the relay will have them, so that the manifest is cached for it.
@@ -56,9 +66,19 @@ pub async fn run(app: &App, plan: &Plan, trials: Vec<Trial>, progress: impl Fn(P
         let (own, entry) = stage(app, plan, trust, &trial);
         let client: Arc<dyn Client> = Unattended::new(&own.context);
         let supervisor = Supervisor::new(&own);
-        let outcome = match Server::new(&supervisor, Arc::clone(&entry)).index(&client).await {
+        // A project's lock is committed, so it is made only when asked for.
+        let locking = match entry.origin.kind {
+            OriginKind::User => packages::lock_new(&own, &entry, || report(TrialState::Installing)).await,
+            _ => None,
+        };
+        let (packages, started) = locking.map(|Locking { report, started }| (report.text, started)).unzip();
+        let started = match started.flatten() {
+            Some(started) => started,
+            None => Server::new(&supervisor, Arc::clone(&entry)).index(&client).await,
+        };
+        let outcome = match started {
             Ok(manifest) => {
-                report(TrialState::Connected { tools: manifest.tools.len() });
+                report(TrialState::Connected { tools: manifest.tools.len(), packages });
                 Ok(manifest.summarize(entry.name(), |tool| entry.rules.shows(tool)))
             }
             Err(failure) => {

@@ -17,6 +17,7 @@ use super::tools::UiPlace;
 use crate::controls::{Controls, Guard, holds_no_state};
 use crate::editing::masked;
 use crate::health::clashes;
+use crate::packages::{PackageStatus, Statuses};
 use crate::server_view::ServerView;
 
 #[derive(Debug, Serialize, TS)]
@@ -50,6 +51,8 @@ pub struct ServerInfo {
     controls: Controls,
     /// Whether it is known to be safe to share.
     holds_no_state: bool,
+    /// `None` unless it has a launcher.
+    package: Option<PackageStatus>,
 }
 
 #[derive(Debug, Serialize, TS)]
@@ -80,8 +83,11 @@ impl Hub {
     pub(super) fn servers(&self) -> Vec<ServerInfo> {
         let catalog = self.catalog();
         let mut clashes = clashes(&catalog);
-        let describe =
-            |view: ServerView| describe(&view, &catalog, clashes.remove(&view.name().to_lowercase()));
+        let mut packages = Statuses::default();
+        let describe = |view: ServerView| ServerInfo {
+            package: packages.of(view.context(), &view.entry),
+            ..describe(&view, &catalog, clashes.remove(&view.name().to_lowercase()))
+        };
         ServerView::all(&self.app, &catalog).into_iter().map(describe).collect()
     }
 
@@ -139,6 +145,7 @@ fn describe(view: &ServerView, catalog: &Catalog, clash: Option<String>) -> Serv
         projects: shown.projects,
         secrets: entry.secret_names().into_iter().collect(),
         clash,
+        package: None,
     }
 }
 

@@ -45,7 +45,7 @@ use crate::tokens::{self, Reach, Terms, TokenRow};
 use crate::usage::suggestions::{self, Suggestion, Taken};
 use crate::usage::{self, Filter, LogEntry, Usage};
 use crate::worlds::{self, WorldsOverview};
-use crate::{accounts, directory, lifecycle, secrets, switches};
+use crate::{accounts, directory, lifecycle, packages, secrets, switches};
 
 operations! { hub;
     blocking status() -> Status = hub.status();
@@ -117,6 +117,23 @@ operations! { hub;
         hub.changing(Topic::Secrets, lifecycle::remove(&app, &name))?;
         app.recorder.change()
     };
+    /// Installs its packages and starts it once.
+    async lockPackages(name: String) -> Vec<packages::Report> =
+        hub.changing(Topic::Catalog, packages::lock(&hub.app_in(None), &[name], false, |_, _| {}).await)?;
+    blocking unlockPackages(name: String) -> packages::Report =
+        hub.changing(Topic::Catalog, packages::unlock(&hub.app_in(None), &name))?;
+    /// With `now`, a release may be of any age.
+    async updatePackages(name: String, now: bool) -> Vec<packages::Report> = {
+        let terms = packages::Terms::new(now, false);
+        hub.changing(Topic::Catalog, packages::update(&hub.app_in(None), &[name], terms, |_| {}).await)?
+    };
+    async acceptUpdate(name: String, revision: String) -> packages::Report =
+        hub.changing(Topic::Catalog, packages::accept(&hub.app_in(None), &name, &revision).await)?;
+    async rollBack(name: String) -> packages::Report =
+        hub.changing(Topic::Catalog, packages::rollback(&hub.app_in(None), &name).await)?;
+    blocking updateSettings() -> packages::UpdateSettings = packages::settings(hub.context())?;
+    blocking setUpdateSettings(days: Option<u16>, automatic: Option<bool>) -> () =
+        hub.changing(Topic::Catalog, packages::change_settings(&hub.app_in(None).context, days, automatic))?;
     /// In the system's editor.
     blocking openCatalog() -> () = hub.open_catalog()?;
 

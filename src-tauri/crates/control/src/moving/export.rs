@@ -8,6 +8,7 @@ use ts_rs::TS;
 use usher_application::App;
 use usher_catalog::edit::Draft;
 use usher_catalog::knowledge::SourceKind;
+use usher_catalog::packages::{lock_name, lock_path};
 use usher_catalog::team::Copies;
 use usher_catalog::trust::Trust;
 use usher_catalog::{Catalog, CatalogFile, Context, Entry, Origin, Transport, same_name};
@@ -97,6 +98,9 @@ fn gather(app: &App) -> Result<(Archive, Exported), Error> {
     let file = CatalogFile::parse(&home.catalog(), &text)?;
     let (mut archive, mut exported) = (Archive::default(), Exported::default());
     archive.add_bytes(CATALOG_FILE.into(), text.clone().into())?;
+    if let Some(lock) = files::read(&lock_path(&home.catalog()), files::LIMIT_MIB)? {
+        archive.add_bytes(lock_name(CATALOG_FILE), lock)?;
+    }
     (exported.servers, exported.teams) = (file.definitions.len(), file.teams().len());
 
     let inventory = &mut archive.inventory;

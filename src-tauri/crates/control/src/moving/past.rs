@@ -30,7 +30,7 @@ impl Past {
     pub fn update(&self, app: &App, machine: &Machine, step: &mut Recorded) {
         for moved in &self.0 {
             match &mut step.subject {
-                Subject::Catalog { path, .. } | Subject::HostFile { path, .. } => {
+                Subject::Catalog { path, .. } | Subject::HostFile { path, .. } | Subject::Lock { path } => {
                     *path = moved.path(path).unwrap_or(path.clone());
                 }
                 Subject::Secrets { scope } => *scope = moved.text(scope).unwrap_or(scope.clone()),

@@ -17,11 +17,12 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 use usher_application::App;
 use usher_catalog::edit::{Change, Draft};
+use usher_catalog::packages::{Lock, lock_name, lock_path};
 use usher_catalog::trust::{ServerId, Trust};
 use usher_catalog::{Origin, Relocation};
 use usher_downstream::oauth::Account;
 use usher_downstream::review::Review;
-use usher_home::{CATALOG_FILE, files};
+use usher_home::{CATALOG_FILE, Home, files};
 use usher_hosts::HostStatus;
 use usher_secrets::Secret;
 
@@ -193,6 +194,20 @@ impl Opened {
         Ok(Prepared { arrival, vault, folders, catalog, moves })
     }
 
+    /// What is locked here stays as it is. The rest is installed when it first starts.
+    fn write_lock(&self, home: &Home) -> Result<(), Error> {
+        let Some(bytes) = self.archive.bytes(&lock_name(CATALOG_FILE)) else { return Ok(()) };
+        let mut theirs = Lock::parse(&self.path, &files::decode(&self.path, bytes)?)?;
+        Ok(Lock::update(home, &lock_path(&home.catalog()), "Lock the packages of the export", |lock| {
+            if *lock == Lock::default() {
+                *lock = theirs;
+            } else {
+                theirs.trees.append(&mut lock.trees);
+                lock.trees = theirs.trees;
+            }
+        })?)
+    }
+
     /// Also returns the id here of each server of the export.
     fn write(
         &self,
@@ -221,6 +236,7 @@ impl Opened {
         let file =
             usher_catalog::CatalogFile::parse(&catalog.path, catalog.after.trim_start_matches('\u{feff}'))?;
         sections::write_team_copies(home, &file, &self.archive)?;
+        self.write_lock(home)?;
         catalog.apply(home)?;
 
         let mut theirs = self.archive.inventory.trust.clone();

@@ -9,7 +9,7 @@ use usher_catalog::{Entry, Environment, Launch, Process};
 
 /// The program to run. Where the user's own PATH was needed, the process gets it too, since `npx` goes
 /// on to look for `node`.
-pub(super) async fn program(app: &App, process: &mut Process) -> Result<PathBuf, String> {
+pub(crate) async fn program(app: &App, process: &mut Process) -> Result<PathBuf, String> {
     let given = OsString::from(process.env.get("PATH").unwrap_or_default());
     let find = |path: &OsString| usher_os::find_program(&process.command, path, &process.cwd);
     let found = find(&given);

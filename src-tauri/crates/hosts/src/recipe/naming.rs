@@ -1,6 +1,7 @@
 //! Names a server after what it runs, where its text gives it no name.
 
 use serde_json::Value;
+pub use usher_catalog::packages::program_name as program;
 
 use crate::entry;
 
@@ -29,12 +30,6 @@ const FLAGS_WITH_VALUE: &[&str] = &[
 ];
 const FILLER: &[&str] =
     &["mcp", "server", "www", "localhost", "api", "index", "main", "dist", "build", "src", "path", "to"];
-
-/// A program's name, without its folder and its extension on Windows.
-pub fn program(command: &str) -> String {
-    let name = command.rsplit(['/', '\\']).next().unwrap_or(command).to_lowercase();
-    name.trim_end_matches(".exe").trim_end_matches(".cmd").to_owned()
-}
 
 pub fn of_entry(entry: &Value) -> String {
     let address = ["url", "httpUrl", "serverUrl"].iter().find_map(|key| entry[*key].as_str());

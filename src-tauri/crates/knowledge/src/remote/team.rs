@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use usher_application::App;
-use usher_catalog::team::{Copies, Team, Version};
+use usher_catalog::packages::lock_name;
+use usher_catalog::team::{Copies, LOCK_MARK, Team, Version};
 use usher_catalog::{CatalogFile, Definition};
 use usher_downstream::on_another_thread;
 use usher_home::{Home, Stored, files};
@@ -14,7 +16,17 @@ use super::Error;
 use super::schedule::{self, Checked, Record, When};
 
 const LIMIT_MIB: usize = 1;
+const LOCK_LIMIT_MIB: usize = 8;
 const KEPT_VERSIONS: usize = 20;
+
+/// What lets the site say that neither file has changed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Known {
+    #[serde(flatten)]
+    catalog: Validators,
+    /// `None` while the catalog has nothing to lock.
+    lock: Option<Validators>,
+}
 
 /// Where the `Authorization` value is stored. No placeholder can reach it, so the catalog cannot pass it on.
 fn authorization_place(team: &Team) -> (Scope, String) {
@@ -27,7 +39,7 @@ fn record_path(home: &Home, team: &Team) -> PathBuf {
 
 /// When it was last reached, in seconds since 1970, and why the last attempt failed.
 pub fn last_check(home: &Home, team: &Team) -> (Option<u64>, Option<String>) {
-    let record = Record::<Validators>::load(&record_path(home, team));
+    let record = Record::<Known>::load(&record_path(home, team));
     (record.succeeded_at, record.error)
 }
 
@@ -57,7 +69,7 @@ fn set_public(home: &Home, team: &Team, is_public: bool) -> Result<(), usher_hom
 
 /// Its text as it is served now, if that is a sound catalog. Nothing is stored.
 pub async fn download(app: &App, team: &Team, authorization: Option<&Secret>) -> Result<String, Error> {
-    let page = get(app, team, authorization, &Validators::default()).await?;
+    let page = get(app, team, authorization, &Known::default()).await?;
     Ok(page.map(|(text, _)| text).unwrap_or_default())
 }
 
@@ -65,13 +77,19 @@ async fn get(
     app: &App,
     team: &Team,
     authorization: Option<&Secret>,
-    known: &Validators,
-) -> Result<Option<(String, Validators)>, Error> {
+    known: &Known,
+) -> Result<Option<(String, Known)>, Error> {
     let authorization = authorization.map(Secret::expose).inspect(|value| app.redactor.add(value));
     let fetcher = Fetcher::new(secure_address(&team.url)?, authorization, &app.context.env)?;
-    let Some(page) = fetcher.get(&fetcher.start, known, LIMIT_MIB).await? else { return Ok(None) };
+    let mut page = fetcher.get(&fetcher.start, &known.catalog, LIMIT_MIB).await?;
+    if let (None, Some(lock)) = (&page, &known.lock)
+        && get_lock(&fetcher, lock).await?.is_some()
+    {
+        page = fetcher.get(&fetcher.start, &Validators::default(), LIMIT_MIB).await?;
+    }
+    let Some(page) = page else { return Ok(None) };
     let (page, label) = (page.refuse_html()?, team.label());
-    let text = files::decode(Path::new(&label), &page.body)?;
+    let mut text = files::decode(Path::new(&label), &page.body)?;
     let file = team.parse(&text)?;
     if let Some(fault) = file.section_faults(Path::new(&label)).next() {
         return Err(fault.into());
@@ -87,7 +105,37 @@ async fn get(
             "{label} has no `capabilities`, so it is not a catalog. Use the raw file's address."
         )));
     }
-    Ok(Some((text, page.validators)))
+    let mut known = Known { catalog: page.validators, lock: None };
+    if file.can_be_locked() && !text.contains(LOCK_MARK) {
+        let (lock, validators) = get_lock(&fetcher, &Validators::default()).await?.unwrap_or_default();
+        text.extend(lock.iter().flat_map(|lock| [LOCK_MARK, lock]));
+        team.parse(&text)?;
+        known.lock = Some(validators);
+    }
+    Ok(Some((text, known)))
+}
+
+/// The lock beside the catalog, if the team has one. `None` if that is as it was when it gave `known`.
+async fn get_lock(
+    fetcher: &Fetcher,
+    known: &Validators,
+) -> Result<Option<(Option<String>, Validators)>, Error> {
+    let mut url = fetcher.start.clone();
+    url.set_path(&lock_name(fetcher.start.path()));
+    let absent = || Ok(Some((None, Validators::default())));
+    match fetcher.get(&url, known, LOCK_LIMIT_MIB).await {
+        Ok(None) => Ok(None),
+        Ok(Some(page)) => {
+            let text = files::decode(Path::new(url.path()), &page.body)?;
+            // Some sites answer every path, with a page or with the catalog.
+            if text.contains("\"trees\"") { Ok(Some((Some(text), page.validators))) } else { absent() }
+        }
+        // Stores of files refuse a path that they lack, or that the address was not signed for.
+        Err(
+            usher_net::Error::Unauthorized { .. } | usher_net::Error::Status { status: 400 | 404 | 410, .. },
+        ) => absent(),
+        Err(error) => Err(error.into()),
+    }
 }
 
 pub async fn refresh(app: &App, team: &Team, when: When) -> Checked {
@@ -101,12 +149,12 @@ pub async fn refresh(app: &App, team: &Team, when: When) -> Checked {
     schedule::check(app, &record_path(&app.context.home, team), team.poll_seconds, when, fetch).await
 }
 
-async fn fetch(app: &App, team: &Team, when: When, known: Validators) -> Result<Validators, Error> {
+async fn fetch(app: &App, team: &Team, when: When, known: Known) -> Result<Known, Error> {
     let home = &app.context.home;
     let history = Copies::load(home)?.of(team);
     let has_copy =
         history.versions.last().is_some_and(|version| team.text_of(home, &version.digest).is_some());
-    let known = if has_copy { known } else { Validators::default() };
+    let known = if has_copy { known } else { Known::default() };
     // A public catalog must not depend on the keyring being unlocked.
     let is_known = history.is_public && when == When::Due;
     let authorization = if is_known { Ok(None) } else { stored_authorization(app, team).await };

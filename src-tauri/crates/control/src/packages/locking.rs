@@ -1,0 +1,197 @@
+//! A server's first lock, at the version that its launcher would run.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use futures_util::{StreamExt, stream};
+use usher_application::App;
+use usher_catalog::packages::{Lock, Tree, lock_path};
+use usher_catalog::{CatalogFile, Entry, Server};
+use usher_downstream::packages::{Builds, Install, Manager};
+use usher_downstream::{Failure, Manifest};
+
+use super::records::{Record, now};
+use super::subject::{Subject, change_lock};
+use super::{Error, Outcome, Report, upkeep};
+
+/// Installs are bound by the disk, and too many at once would make sound servers time out.
+const AT_ONCE: usize = 4;
+
+pub(crate) struct Locking {
+    pub report: Report,
+    /// How the first server fared as it now stands, if it was started so.
+    pub started: Option<Result<Arc<Manifest>, Failure>>,
+}
+
+/// Locks the named servers, or all that can be and that the user has not unlocked. One that is locked already is
+/// installed, and with `reinstall` afresh. `progress` gets a name as work on it begins, and then its report.
+pub async fn lock(
+    app: &App,
+    names: &[String],
+    reinstall: bool,
+    progress: impl Fn(&str, Option<&Report>),
+) -> Result<Vec<Report>, Error> {
+    let mut subjects = Subject::find(app, names)?;
+    subjects.retain(|subject| !names.is_empty() || subject.tree.is_some() || !subject.record().is_unwanted);
+    let progress = &progress;
+    let each = stream::iter(subjects).map(|subject| async move {
+        progress(subject.entry().name(), None);
+        let report = match &subject.tree {
+            Some(tree) => install(&subject, tree, reinstall).await,
+            None => lock_first(&subject).await.report,
+        };
+        progress(&report.name, Some(&report));
+        report
+    });
+    let reports = each.buffer_unordered(AT_ONCE).collect().await;
+    drop_unused(app)?;
+    Ok(reports)
+}
+
+/// For a server that is about to be imported. `None` if it has no launcher, or its packages are locked already.
+pub(crate) async fn lock_new(app: &App, entry: &Arc<Entry>, on_start: impl FnOnce()) -> Option<Locking> {
+    let report =
+        |text| Report { name: entry.name().to_owned(), outcome: Outcome::Failed, text, waiting: None };
+    match Subject::new(app.unrecorded(), Arc::clone(entry)) {
+        Ok(subject) if subject.tree.is_some() || subject.record().is_unwanted => None,
+        Ok(subject) => {
+            on_start();
+            Some(lock_first(&subject).await)
+        }
+        Err(Error::NoPackages(_)) => None,
+        Err(error) => Some(Locking { report: report(format!("{error}.")), started: None }),
+    }
+}
+
+pub fn unlock(app: &App, name: &str) -> Result<Report, Error> {
+    let (subject, _) = Subject::locked(app, name)?;
+    subject.switch(None, &format!("Unlock {}", subject.label()))?;
+    subject.note(|record| *record = Record { is_unwanted: true, ..Record::default() });
+    let next = match subject.entry().is_confined() {
+        true => "Since it is confined, its next start locks it afresh.",
+        false => "It starts through its launcher.",
+    };
+    Ok(subject.report(Outcome::Changed, &format!("is no longer locked. {next}")))
+}
+
+async fn install(subject: &Subject, tree: &Tree, is_afresh: bool) -> Report {
+    if is_afresh {
+        Install::discard_all(&subject.context().home, tree);
+    }
+    let installed = match subject.manager(true).await {
+        Ok(manager) => {
+            manager.install(tree, Builds::Any).await.map_err(|why| format!("was not installed: {why}."))
+        }
+        Err(why) => Err(why),
+    };
+    match installed {
+        Ok(_) => {
+            subject.report(Outcome::Unchanged, &format!("is locked at {}, and installed.", tree.version))
+        }
+        Err(why) => subject.report(Outcome::Failed, &why),
+    }
+}
+
+async fn lock_first(subject: &Subject) -> Locking {
+    let mut started = None;
+    let locked = find_tree(subject, &mut started).await.and_then(|tree| {
+        match subject.switch(Some(&tree), &format!("Lock {} at {}", subject.label(), tree.version)) {
+            Ok(()) => Ok(tree),
+            Err(error) => {
+                started = None;
+                Err(error.to_string().trim_end_matches('.').to_owned())
+            }
+        }
+    });
+    let report = match locked {
+        Ok(tree) => {
+            subject.note(|record| *record = Record { checked_at: Some(now()), ..Record::default() });
+            upkeep::put_off(&subject.context().home);
+            let packages =
+                if tree.count() == 1 { "1 package".into() } else { format!("{} packages", tree.count()) };
+            let mut text = format!("is locked at {}, with {packages}.", tree.version);
+            if subject.entry().is_confined() && !tree.scripts().is_empty() {
+                text += " Their install scripts are not confined by its sandbox.";
+            }
+            subject.report(Outcome::Changed, &text)
+        }
+        Err(why) => {
+            subject.note(|record| record.refusal = Some(why.clone()));
+            subject.report(Outcome::Failed, &format!("is not locked, because {why}."))
+        }
+    };
+    Locking { report, started }
+}
+
+/// A tree from which all the servers start. A failure completes "It is not locked, because …".
+async fn find_tree(
+    subject: &Subject,
+    started: &mut Option<Result<Arc<Manifest>, Failure>>,
+) -> Result<Tree, String> {
+    let it = |why: String| format!("it {}", why.trim_end_matches('.'));
+    let manager = subject.manager(true).await.map_err(it)?;
+    manager.check_faithful().await.map_err(|why| why.0)?;
+    let mut aged = if manager.has_cached().await { None } else { aged_tree(subject, &manager).await };
+    loop {
+        let is_last = aged.is_none();
+        let tree = match aged.take() {
+            Some(tree) => tree,
+            None => manager.resolve_as_launcher().await.map_err(|why| why.0)?,
+        };
+        match manager.install(&tree, Builds::Any).await {
+            Ok(_) => {}
+            Err(why) if is_last => return Err(why.0),
+            Err(_) => continue,
+        }
+        let failure = match start_all(subject, &tree).await {
+            Ok(manifest) => {
+                *started = Some(Ok(manifest));
+                return Ok(tree);
+            }
+            Err(failure) => failure,
+        };
+        // A confined server has no launcher to be compared with.
+        if subject.entry().is_confined() {
+            return Err(it(failure.for_person()));
+        }
+        if started.is_none() && started.insert(subject.members[0].start(None, true).await).is_err() {
+            return Err(it(failure.for_person()));
+        }
+        if is_last {
+            return Err(format!("without its launcher {}", it(failure.for_person())));
+        }
+    }
+}
+
+/// Where the launcher has nothing cached, there is no tree to be faithful to but for the server's own version.
+/// Its dependencies then need not be younger than an update's.
+async fn aged_tree(subject: &Subject, manager: &Manager) -> Option<Tree> {
+    let days = Lock::load(&subject.lock).ok()?.minimum_age_days;
+    let newest = manager.newest(Builds::As(&Tree::default())).await.ok()?;
+    let before = SystemTime::now().checked_sub(Duration::from_secs(u64::from(days) * 24 * 3600));
+    manager.resolve(before, None, Builds::Any).await.ok().filter(|tree| tree.version == newest)
+}
+
+/// Gives the first one's manifest.
+async fn start_all(subject: &Subject, tree: &Tree) -> Result<Arc<Manifest>, Failure> {
+    for other in &subject.members[1..] {
+        other.start(Some(tree), true).await?;
+    }
+    subject.members[0].start(Some(tree), true).await
+}
+
+/// A lock that is committed should hold no more than its catalog needs. The user's own is pruned in time.
+fn drop_unused(app: &App) -> Result<(), Error> {
+    let (context, catalog) = (&app.context, app.context.catalog_path());
+    let file = CatalogFile::load(&catalog)?.unwrap_or_default();
+    let is_whole = file.teams().is_empty() && file.definitions.iter().all(|found| found.fault.is_none());
+    if is_whole && usher_catalog::catalog_id(&catalog) != usher_catalog::catalog_id(&context.home.catalog()) {
+        let used: HashSet<_> = file.servers().filter_map(Server::lock_key).collect();
+        let action = "Drop the packages that no server needs";
+        change_lock(context, &lock_path(&catalog), action, |lock| {
+            lock.trees.retain(|key, _| used.contains(key))
+        })?;
+    }
+    Ok(())
+}
