@@ -48,6 +48,7 @@ fn read_placements(path: PathBuf) -> Placements {
         servers.insert(name.to_owned(), placement);
     }
     Placements {
+        serves_nothing: false,
         host_searches: None,
         result_limit: None,
         servers,
