@@ -150,7 +150,7 @@ fn a_skill_that_fails_its_pin_is_withheld_unless_the_catalog_says_warn() {
     let sandbox = with_skills(json!({}));
     sandbox.write("skills/pdf/run.sh", "echo safe\n");
     sandbox.usher(&["skills", "pin", "--yes"]).ok();
-    // Computed apart from Usher, by the scheme in docs/skills.md.
+    // Computed apart from Usher, by the scheme in docs/reference/skills.md.
     assert_has!(
         sandbox.read(sandbox.catalog()),
         "666a1b15147138ca278341c310cacfd3b6e5d47492dd7de1a20c45fe1ca4df84"
