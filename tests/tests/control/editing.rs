@@ -234,8 +234,9 @@ fn a_scope_flag_is_honoured_or_refused() {
 fn each_commands_help_opens_with_its_own_text() {
     fn check(sandbox: &Sandbox, path: &[&str]) -> usize {
         let help = sandbox.usher(&[path, &["-h"]].concat()).ok();
-        let listed =
-            help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        let is_before =
+            |line: &&str| if path.is_empty() { !line.ends_with(':') } else { *line != "Commands:" };
+        let listed = help.lines().skip_while(is_before).take_while(|line| *line != "Options:");
         let mut checked = 0;
         for (name, about) in
             listed.filter_map(|line| line.trim().split_once("  ")).filter(|(name, _)| *name != "help")

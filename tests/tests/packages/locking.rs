@@ -128,3 +128,40 @@ fn a_damaged_lock_stops_its_servers_and_is_left_alone() {
     assert_has!(sandbox.usher(&["lock"]).failed(), "is damaged");
     assert_eq!(sandbox.read(LOCK), "<<<<<<< HEAD\n");
 }
+
+#[test]
+fn an_edit_that_names_other_packages_locks_those() {
+    let (sandbox, registry) = locked("npx");
+    registry.publish(Release::new("demo", "1.1.0"));
+    let edit = |words: &[&str]| sandbox.usher(&[&["edit", "demo", "--yes"], words].concat()).ok();
+    assert_has!(edit(&["--name", "demo", "--", "npx", "-y", "demo@1.1.0"]), "demo is locked at 1.1.0");
+    registry.state().requests.clear();
+    assert_eq!(running(&sandbox), "1.1.0 with 1.0.0");
+    edit(&["--summary", "Shows its version."]);
+    edit(&["--no-verify", "--", "npx", "-y", "demo@1.0.0"]);
+    assert_eq!(registry.state().requests, [""; 0]);
+
+    edit(&["--", "npx", "-y", "demo"]);
+    sandbox.usher(&["lock", "--remove", "demo"]).ok();
+    edit(&["--", "npx", "-y", "demo@latest"]);
+    assert_eq!(status(&sandbox)["version"], json!(null));
+}
+
+#[test]
+fn a_server_with_data_inside_its_launchers_copy_is_not_parted_from_it() {
+    let (sandbox, registry) = unlocked("npx");
+    let diary = "const fs = require('fs'), file = __dirname + '/diary.txt';
+        fs.appendFileSync(file, 'x'); module.exports = fs.readFileSync(file, 'utf8');";
+    registry.publish(Release {
+        manifest: json!({"answer": "./diary.js"}),
+        files: vec![("diary.js", diary.into())],
+        ..Release::new("demo", "1.0.0")
+    });
+    let before = running(&sandbox);
+    assert_has!(sandbox.usher(&["lock"]).failed(), "demo is not locked, because it keeps", "diary.txt");
+    assert!(running(&sandbox).starts_with(&format!("{before}x")));
+
+    let memory = json!({"name": "memory", "command": "npx", "args": ["@modelcontextprotocol/server-memory"]});
+    sandbox.set_servers([memory]);
+    assert_has!(sandbox.usher(&["lock"]).failed(), "Set MEMORY_FILE_PATH");
+}

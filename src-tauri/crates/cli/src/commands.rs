@@ -53,54 +53,54 @@ pub use self::tokens::Tokens;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Run the relay: on stdin and stdout, as a host launches it, or over HTTP
+    /// Run the relay, on stdin and stdout or over HTTP
     Serve(serve::Serve),
     /// Answer Claude Code about a call through the relay; an import adds this to its hooks
     #[command(hide = true)]
     Hook,
-    /// Move your hosts' servers into the catalog, and leave each host launching the relay
+    /// Move your hosts' servers into Usher
     Import(hosts::Import),
-    /// Add the relay to a host, or change its mode
+    /// Add Usher to a host, or change its mode
     Connect(hosts::Connect),
-    /// Move a project's servers into a catalog that the team shares
+    /// Move a project's servers into a catalog that its team shares
     Init(hosts::Init),
-    /// Undo import, connect and init
+    /// Give hosts their own entries back, and take Usher out
     Restore(hosts::Restore),
     /// Show the hosts on this machine and their state
     Hosts(hosts::Hosts),
-    /// Accept changed tools, and the new or changed servers of a project or a team
+    /// Accept changed tools, and a project's or a team's servers
     Review(review::Review),
     /// Start each enabled server once and cache what it offers
     Index(index::Index),
-    /// Show the catalog
+    /// Show your servers, or one server's tools
     List(servers::List),
     /// Find servers that can be added by name
     Directory(directory::Directory),
-    /// Add a server: by its command or address, or from a snippet, a link or a file
+    /// Add a server by name, command, address, snippet, link or file
     Add(Box<add::Add>),
     /// Change a server's launch, rules or any other field
     Edit(Box<edit::Edit>),
-    /// Switch a server on: everywhere, or with --host and --project only there
+    /// Switch a server on, everywhere or in one host or project
     Enable(adjusting::Switch),
-    /// Switch a server off: everywhere, or with --host and --project only there
+    /// Switch a server off, everywhere or in one host or project
     Disable(adjusting::Switch),
-    /// Let a server's tools run: everywhere, or with --host and --project only there
+    /// Let a server's tools run
     Allow(adjusting::Decide),
-    /// Confirm each call to a server's tools: everywhere, or with --host and --project only there
+    /// Confirm each call to a server's tools
     Ask(adjusting::Decide),
-    /// Hide and refuse a server's tools: everywhere, or with --host and --project only there
+    /// Hide and refuse a server's tools
     Deny(adjusting::Decide),
-    /// Keep a server to the files and hosts that it needs, with a policy that is proposed and tried
+    /// Keep a server to the files and hosts that it needs
     Confine(confine::Confine),
-    /// Rename a server, which keeps its rules, secrets, sign-in and approvals
+    /// Rename a server, which keeps its rules, secrets and sign-in
     Rename(lifecycle::Rename),
-    /// Remove a server from the catalog, with its secrets and sign-in
+    /// Remove a server, with its secrets and sign-in
     Remove(lifecycle::Remove),
-    /// Fix the packages of servers that start through npx or uvx, and install them once
+    /// Install the packages of npx and uvx servers, at fixed versions
     Lock(packages::Lock),
     /// Update locked servers, where that is safe
     Update(packages::Update),
-    /// Take a locked server back to its version before the last update
+    /// Take a locked server back to its version before
     Rollback(packages::Rollback),
     /// Show what Usher has changed in the last 30 days
     History(history::History),
@@ -110,7 +110,7 @@ pub enum Command {
     Search(agent::Search),
     /// Call a tool, as the agent would
     Call(agent::Call),
-    /// Serve folders of instructions that the agent reads when it needs them
+    /// Serve folders of instructions that the agent reads on demand
     #[command(subcommand)]
     Skills(Skills),
     /// Show the worlds and their open tasks, or set their root
@@ -124,25 +124,25 @@ pub enum Command {
     Login(sign_in::Login),
     /// Forget the sign-in to a remote server
     Logout(sign_in::Logout),
-    /// Make, list or remove the tokens that clients over HTTP and in containers come with
+    /// Manage the tokens of clients over HTTP and in containers
     #[command(subcommand)]
     Token(Tokens),
-    /// Print the lines that connect a URL client, a container or an SSH host
+    /// Print what connects a URL client, a container or an SSH host
     Lines(lines::Lines),
     /// Show or revoke the calls that you have allowed for good
     #[command(subcommand)]
     Approvals(approvals::Approvals),
-    /// Refuse calls to all servers or to one, which --host and --project pause only there
+    /// Refuse calls for now, to all servers or to one
     Pause(switches::Target),
     /// Allow calls again
     Resume(switches::Target),
-    /// Make every relay read its catalog again and restart its servers
+    /// Make every relay reread its catalog and restart its servers
     Reload,
     /// Show what is running now
     Status(hub::Status),
-    /// Put your servers, rules, secrets, teams and skills into one encrypted file, for another machine
+    /// Pack servers, rules and secrets into one encrypted file
     Export(moving::Export),
-    /// Merge a file that `usher export` made into this machine's servers
+    /// Merge an exported file into this machine's servers
     Unpack(moving::Unpack),
     /// Make a project's servers, rules and secrets follow its folder
     Relocate(moving::Relocate),
@@ -150,15 +150,15 @@ pub enum Command {
     Doctor(doctor::Doctor),
     /// Run the embedded server, which the app starts by itself
     Hub(hub::Hub),
-    /// Show what your servers cost with Usher and without it; writes nothing
+    /// Show what your servers cost with Usher and without it
     Profile(profile::Profile),
     /// Show what Usher has saved and cost, by day, host and server
     Stats(stats::Stats),
-    /// Show what your use suggests: servers to move behind search, to name or to switch off
+    /// Show which servers to move behind search, name or switch off
     Suggestions(suggestions::Suggestions),
     /// Show agents' calls, each failure with its cause and its fix
     Log(log::Log),
-    /// The model that lets search go by meaning
+    /// Fetch the model that lets search go by meaning
     #[command(subcommand)]
     Model(model::Model),
     /// Print a shell's completion script
@@ -215,7 +215,7 @@ impl Command {
             Self::List(command) => command.run(app, &place),
             Self::Directory(command) => command.run(&app.context).await,
             Self::Add(command) => command.run(app, place).await,
-            Self::Edit(command) => command.run(app, place),
+            Self::Edit(command) => command.run(app, place).await,
             Self::Enable(command) => command.run(app, place, true),
             Self::Disable(command) => command.run(app, place, false),
             Self::Allow(command) => command.run(app, place, Decision::Allow),

@@ -3,6 +3,7 @@
 
 mod commands;
 mod figures;
+mod help;
 mod logging;
 mod scope;
 mod signals;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
+use clap::error::ErrorKind;
 use clap::{Args, Parser};
 use usher_application::App;
 use usher_catalog::Context;
@@ -26,7 +28,12 @@ embed_plist::embed_info_plist!("../../../../packaging/Info.plist");
 
 /// One relay for all your MCP servers.
 #[derive(Parser)]
-#[command(name = "usher", version, after_help = "Before you uninstall, run `usher restore --all-projects`.")]
+#[command(
+    name = "usher",
+    version,
+    after_help = "Start with `usher import`. `usher help COMMAND` explains a command.
+Before you uninstall, run `usher restore --all-projects`."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -60,7 +67,14 @@ fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // Clap's own code for bad usage is 2, which here means that an assertion failed.
-        Err(error) => {
+        Err(mut error) => {
+            // Only now, since a relay's launch has no use for it.
+            if matches!(
+                error.kind(),
+                ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+            ) {
+                error = help::grouped().try_get_matches().err().unwrap_or(error);
+            }
             let _ = error.print();
             return ExitCode::from(u8::from(error.use_stderr()));
         }

@@ -17,7 +17,7 @@ use usher_catalog::{Catalog, Context, Entry, Launch, Sandbox, Sharing, Transport
 use usher_downstream::{Client, Server, Supervisor, Unattended, host_approval};
 pub use usher_sandbox::{Refusal, Refused};
 
-pub(crate) use self::proposal::by_default;
+pub(crate) use self::proposal::{by_default, missing_data_variable};
 pub use self::words::of_server as sentences;
 use crate::adjusting::{self, Adjustment, Request};
 use crate::server_view::ServerView;

@@ -16,8 +16,8 @@ use ts_rs::TS;
 use usher_catalog::Context;
 use usher_catalog::packages::{Lock, lock_path};
 
+pub use self::locking::{Asked, lock, unlock};
 pub(crate) use self::locking::{Locking, lock_new};
-pub use self::locking::{lock, unlock};
 pub use self::records::Waiting;
 pub(crate) use self::records::path as records_path;
 pub use self::status::{PackageStatus, Statuses};

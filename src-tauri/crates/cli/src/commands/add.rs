@@ -10,7 +10,7 @@ use usher_catalog::{Catalog, Context, Place, Server};
 use usher_control::adding::{self, Pick, Reading, RecipeRow, Source, TEXT_LIMIT_MIB};
 use usher_control::editing::{self, Addition};
 use usher_control::hosts::{Answers, Input, shown_values};
-use usher_control::{accounts, directory, index, packages, servers, sign_in};
+use usher_control::{accounts, directory, index, servers, sign_in};
 
 use super::inputs::{self, Inputs};
 use super::launch::{self, Launch};
@@ -217,12 +217,7 @@ impl Add {
             return;
         }
         for server in added.iter().filter(|server| server.enabled && server.runner().is_some()) {
-            let locked =
-                packages::lock(app, std::slice::from_ref(&server.name), false, super::packages::progress)
-                    .await;
-            locked
-                .map(drop)
-                .unwrap_or_else(|error| say(format!("{}.", error.to_string().trim_end_matches('.'))));
+            super::packages::lock_one(app, &server.name).await;
         }
         warn(format!("Starting {} once…", names.join(", ")));
         let report = index::index(app, &names, |_| {}).await;

@@ -8,6 +8,7 @@ use usher_application::App;
 use usher_catalog::{Decision, FieldChange, Place};
 use usher_control::adjusting::{self, Adjustment, Request};
 use usher_control::controls::Guard;
+use usher_control::packages::Asked;
 
 use super::adjusting::decisions;
 use super::launch::{Launch, pair};
@@ -69,12 +70,15 @@ pub struct Edit {
     /// Remove a field, or one item of it
     #[arg(long, value_name = "FIELD[=ITEM]")]
     unset: Vec<String>,
+    /// Do not install the packages that a new launch names
+    #[arg(long)]
+    no_verify: bool,
     #[command(flatten)]
     consent: Consent,
 }
 
 impl Edit {
-    pub fn run(self, app: &App, place: Place) -> Result<ExitCode> {
+    pub async fn run(self, app: &App, place: Place) -> Result<ExitCode> {
         let adjustments = self.adjustments(app)?;
         ensure!(!adjustments.is_empty(), "say what to change. `usher help edit` lists the options.");
         let request = Request::in_entry(&self.name, place, adjustments);
@@ -89,8 +93,12 @@ impl Edit {
         if plan.is_empty() {
             say("There is nothing to change.");
         } else if self.consent.given()? {
+            let (name, before) = (self.new_name.as_ref().unwrap_or(&self.name), Asked::by(app, &self.name));
             adjusting::apply(app, &request)?;
-            say(format!("Changed {}.", self.new_name.as_ref().unwrap_or(&self.name)));
+            say(format!("Changed {name}."));
+            if !self.no_verify && Asked::by(app, name).needs_lock_after(&before) {
+                super::packages::lock_one(app, name).await;
+            }
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -92,10 +92,17 @@ fn conclude(reports: &[Report], as_json: bool, if_none: &str) -> Result<ExitCode
 }
 
 /// Says which server is being installed, and then how that went.
-pub fn progress(name: &str, report: Option<&Report>) {
+fn progress(name: &str, report: Option<&Report>) {
     match report {
         Some(report) => say(indented(&report.text)),
         None => warn(format!("Installing the packages of {name}…")),
+    }
+}
+
+/// For a server that has just been added or changed, which stays whatever becomes of this.
+pub async fn lock_one(app: &App, name: &str) {
+    if let Err(error) = packages::lock(app, &[name.to_owned()], false, progress).await {
+        say(format!("{}.", error.to_string().trim_end_matches('.')));
     }
 }
 

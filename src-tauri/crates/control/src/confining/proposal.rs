@@ -90,6 +90,14 @@ fn known(server: &Server) -> Known {
     found.and_then(|(_, meta)| serde_json::from_value(meta).ok()).unwrap_or_default()
 }
 
+/// The variable for want of which a server keeps its data inside its own package.
+pub(crate) fn missing_data_variable(server: &Server) -> Option<String> {
+    let is_given = |name: &String| {
+        server.env.contains_key(name) || server.private_env.contains(name) || server.env_file.is_some()
+    };
+    known(server).data_variable.filter(|name| !is_given(name))
+}
+
 /// Why no sandbox would suit a server of this kind.
 pub(super) fn obstacle(server: &Server) -> Option<String> {
     let kind = UNCONFINABLE.iter().find(|(name, _)| starts(server, name));

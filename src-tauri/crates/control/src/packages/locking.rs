@@ -7,13 +7,14 @@ use std::time::{Duration, SystemTime};
 use futures_util::{StreamExt, stream};
 use usher_application::App;
 use usher_catalog::packages::{Lock, Tree, lock_path};
-use usher_catalog::{CatalogFile, Entry, Server};
+use usher_catalog::{Catalog, CatalogFile, Entry, LaunchSpec, OriginKind, Server};
 use usher_downstream::packages::{Builds, Install, Manager};
 use usher_downstream::{Failure, Manifest};
 
 use super::records::{Record, now};
 use super::subject::{Subject, change_lock};
-use super::{Error, Outcome, Report, upkeep};
+use super::{Error, Outcome, PackageStatus, Report, Statuses, upkeep};
+use crate::server_view::ServerView;
 
 /// Installs are bound by the disk, and too many at once would make sound servers time out.
 const AT_ONCE: usize = 4;
@@ -61,6 +62,41 @@ pub(crate) async fn lock_new(app: &App, entry: &Arc<Entry>, on_start: impl FnOnc
         }
         Err(Error::NoPackages(_)) => None,
         Err(error) => Some(Locking { report: report(format!("{error}.")), started: None }),
+    }
+}
+
+/// The packages that a server's launch asks for, to compare before and after an edit.
+#[derive(Default)]
+pub struct Asked {
+    key: Option<String>,
+    launch: Option<LaunchSpec>,
+    status: PackageStatus,
+    is_on: bool,
+    is_own: bool,
+}
+
+impl Asked {
+    pub fn by(app: &App, name: &str) -> Self {
+        let Ok(view) = ServerView::find(app, &Catalog::load(&app.context), name) else {
+            return Self::default();
+        };
+        Self {
+            key: view.entry.server.lock_key(),
+            launch: Some(view.entry.server.launch_spec()),
+            status: Statuses::default().of(view.context(), &view.entry).unwrap_or_default(),
+            is_on: view.is_on_anywhere(),
+            is_own: view.entry.origin.kind == OriginKind::User,
+        }
+    }
+
+    /// A lock that others get is begun only when asked for, and so is one that the user has taken off.
+    pub fn needs_lock_after(&self, before: &Self) -> bool {
+        let was_locked = before.status.version.is_some() && !before.status.is_locked_elsewhere;
+        let is_unwanted = before.status.is_unwanted || self.status.is_unwanted;
+        // The edit may be the cure for a refusal.
+        let is_news =
+            self.key != before.key || (self.status.refusal.is_some() && self.launch != before.launch);
+        is_news && self.is_on && self.status.can_lock && !is_unwanted && (self.is_own || was_locked)
     }
 }
 
@@ -130,6 +166,14 @@ async fn find_tree(
     started: &mut Option<Result<Arc<Manifest>, Failure>>,
 ) -> Result<Tree, String> {
     let it = |why: String| format!("it {}", why.trim_end_matches('.'));
+    // An install is another folder, so the data would be missing there, and again after an update or a restore.
+    if let Some(name) =
+        subject.members.iter().find_map(|it| crate::confining::missing_data_variable(&it.entry.server))
+    {
+        return Err(format!(
+            "it keeps its data inside its launcher's copy of the package. Set {name} to a file elsewhere, and move its data there"
+        ));
+    }
     let manager = subject.manager(true).await.map_err(it)?;
     manager.check_faithful().await.map_err(|why| why.0)?;
     let mut aged = if manager.has_cached().await { None } else { aged_tree(subject, &manager).await };

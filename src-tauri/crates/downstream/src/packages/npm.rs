@@ -104,7 +104,37 @@ pub(super) async fn check_faithful(manager: &Manager) -> Result<(), Error> {
             program.is_file().then_some(program)
         };
     }
-    copy.map_or(Ok(()), |copy| Err(Error(format!("its launcher runs the copy in {}", copy.display()))))
+    if let Some(copy) = copy {
+        return Err(Error(format!("its launcher runs the copy in {}", copy.display())));
+    }
+    match cached_folder(manager).await.and_then(|folder| written_since_install(&folder, &runner.package)) {
+        Some(file) => Err(Error(format!(
+            "it keeps {} in its launcher's copy, and would start without that",
+            file.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// A file that the server has put into its own package. npm writes its hidden lock last.
+fn written_since_install(folder: &Path, package: &Package) -> Option<PathBuf> {
+    let modules = folder.join("node_modules");
+    let installed =
+        fs::metadata(modules.join(".package-lock.json")).and_then(|about| about.modified()).ok()?;
+    let mut left = vec![modules.join(&package.name)];
+    while let Some(folder) = left.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let Ok(about) = entry.metadata() else { continue };
+            let is_disposable =
+                entry.file_name() == "node_modules" || entry.path().extension().is_some_and(|it| it == "log");
+            if about.is_dir() && !is_disposable {
+                left.push(entry.path());
+            } else if !is_disposable && about.modified().is_ok_and(|time| time > installed) {
+                return Some(entry.path());
+            }
+        }
+    }
+    None
 }
 
 pub(super) async fn newest(manager: &Manager) -> Result<String, Error> {
@@ -121,13 +151,17 @@ pub(super) async fn is_dated(manager: &Manager, version: &str) -> Result<bool, E
     Ok(answer.get(0).unwrap_or(&answer).get(version).is_some())
 }
 
-/// The lock of the folder in which `npx` keeps this launch's packages.
 pub(super) async fn cached_lock(manager: &Manager) -> Option<String> {
+    fs::read_to_string(cached_folder(manager).await?.join(LOCK_FILE)).ok()
+}
+
+/// Where `npx` keeps this launch's packages.
+async fn cached_folder(manager: &Manager) -> Option<PathBuf> {
     (manager.runner.launcher == Launcher::Npx).then_some(())?;
     let mut written: Vec<_> = manager.runner.packages().map(Package::to_string).collect();
     written.sort();
     let name = hex::encode(&Sha512::digest(written.join("\n"))[..8]);
-    fs::read_to_string(setting(manager, "cache").await.ok()?.join("_npx").join(name).join(LOCK_FILE)).ok()
+    Some(setting(manager, "cache").await.ok()?.join("_npx").join(name))
 }
 
 /// npm keeps what it can of `earlier`.
