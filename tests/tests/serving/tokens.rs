@@ -211,3 +211,34 @@ fn a_tokens_project_is_where_its_servers_run_and_follows_a_move() {
     let whoami: Value = served.client(Era::Legacy, &token).route("a", "whoami", json!({})).parse().unwrap();
     assert_eq!(whoami["cwd"], new);
 }
+
+#[test]
+fn the_rules_that_all_hosts_keep_in_their_own_settings_hold_for_a_token() {
+    let sandbox = Sandbox::new();
+    let entry = json!({"command": usher_tests::binary("mock-server")});
+    let rules = |deny: &[&str]| json!({"permissions": {"deny": deny, "ask": ["mcp__a__lines"]}}).to_string();
+    sandbox.write("home/.claude.json", json!({"mcpServers": {"a": entry}}).to_string());
+    sandbox.write("home/.claude/settings.json", rules(&["mcp__a__count"]));
+    sandbox.usher(&["import", "--yes"]).ok();
+    let (token, served) = (sandbox.token("t", &["--server", "a"]), sandbox.serve_http(&[]));
+    for (path, prefix) in [("/mcp/a", ""), ("/mcp?mode=direct", "a_")] {
+        let mut client = Client::new(&served.address, path, Era::Legacy, &token).opened();
+        let mut call =
+            |tool| client.call(&format!("{prefix}{tool}"), json!({"text": "in", "n": 1})).to_string();
+        assert!(!call("echo").contains("rror"));
+        assert!(call("count").contains("rror"));
+        assert_has!(call("lines"), "ask rule");
+    }
+    let mut client = served.client(Era::Legacy, &token);
+    assert_has!(client.route("a", "count", json!({})), "denies it");
+    assert_has!(sandbox.usher(&["call", "a", "count", "--host", "token:t"]).failed(), "denies it");
+    sandbox.write("home/.claude/settings.json", rules(&["mcp__a__echo"]));
+    eventually("the new rule holds", || {
+        client.route("a", "echo", json!({"text": "in"})).contains("denies it")
+    });
+
+    // What one of its hosts may do, a token may.
+    sandbox.write("home/.cursor/mcp.json", json!({"mcpServers": {"a": entry}}).to_string());
+    sandbox.usher(&["import", "--yes"]).ok();
+    eventually("it is not shared", || client.route("a", "echo", json!({"text": "in"})) == "in");
+}

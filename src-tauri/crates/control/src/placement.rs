@@ -50,6 +50,9 @@ pub fn answer_hook(context: &Context, event: &hook::Event) -> Result<Option<Valu
 
 /// For a call that is made in a host's name without the host, which so cannot enforce its own rules.
 pub fn in_place_of_host(context: &Context) -> Option<PlacementReader> {
+    if context.token().is_some() {
+        return Some(crate::tokens::hosts_rules());
+    }
     let host = Host::of_id(context.host.as_deref()?)?;
     Some(Arc::new(move |context, catalog| {
         let mut placements = Placements::default();

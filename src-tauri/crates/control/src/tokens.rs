@@ -1,5 +1,7 @@
 //! Making, changing and removing the tokens that clients over HTTP and the socket come with.
 
+mod hosts_rules;
+
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +10,8 @@ use usher_catalog::knowledge::WORLDS;
 use usher_catalog::trust::{ServerId, Token, Trust};
 use usher_catalog::{Catalog, Context, same_name};
 use usher_home::files::canonical;
+
+pub use self::hosts_rules::hosts_rules;
 
 const LONGEST_NAME: usize = 64;
 

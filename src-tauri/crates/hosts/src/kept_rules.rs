@@ -1,7 +1,7 @@
 //! The rules that hosts enforce themselves on the entries that they keep. They are in no catalog, and are read
 //! from the hosts' files whenever they are wanted.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use usher_catalog::Override;
 
@@ -23,19 +23,35 @@ pub struct KeptRules {
     pub rules: Override,
 }
 
-/// For the entries of the user's files and of the project in hand.
-pub fn kept_rules(machine: &Machine) -> Vec<KeptRules> {
-    std::iter::once(machine).chain(&machine.connected_guests()).flat_map(on_one_machine).collect()
+/// All that hosts say of the entries that launch Usher.
+#[derive(Default)]
+pub struct KeptEntries {
+    pub rules: Vec<KeptRules>,
+    /// For each entry, with rules or without: the name by which it launches its server, and its host.
+    pub entries: Vec<(String, String)>,
+    /// Where a change may come.
+    pub files: Vec<PathBuf>,
 }
 
-fn on_one_machine(machine: &Machine) -> Vec<KeptRules> {
+/// For the entries of the user's files and of the project in hand.
+pub fn kept_rules(machine: &Machine) -> Vec<KeptRules> {
+    kept_entries(machine).rules
+}
+
+pub fn kept_entries(machine: &Machine) -> KeptEntries {
+    let mut kept = KeptEntries::default();
+    std::iter::once(machine).chain(&machine.connected_guests()).for_each(|machine| read(machine, &mut kept));
+    kept
+}
+
+fn read(machine: &Machine, kept: &mut KeptEntries) {
     let exclusions = Exclusions::default();
     let mut detector = Detector::new(Files::new(machine, &exclusions));
-    let mut all = Vec::new();
     for source in detector.sources.clone() {
         let entries =
             [Serves::User, Serves::Project].map(|serves| own_entries(&mut detector.files, &source, serves));
         for (written, server) in entries.into_iter().flatten() {
+            kept.entries.push((server.clone(), source.id.clone()));
             let rules = detector.rules(source.host);
             let verdict = rules
                 .judge(&Subject::of(&source, &written), entry::access_of(source.dialect, &written.value));
@@ -46,10 +62,11 @@ fn on_one_machine(machine: &Machine) -> Vec<KeptRules> {
                     let (host, project) =
                         (Some(source.id.clone()), project.map(|project| rules.scope_of(&project)));
                     let rules = Override { host, project, only, deny, ask, ..Override::default() };
-                    all.push(KeptRules { server: server.clone(), file: source.path.clone(), rules });
+                    kept.rules.push(KeptRules { server: server.clone(), file: source.path.clone(), rules });
                 }
             }
         }
     }
-    all
+    let is_possible = |path: &PathBuf| path.parent().is_some_and(Path::is_dir);
+    kept.files.extend(detector.files.paths().into_iter().filter(is_possible));
 }

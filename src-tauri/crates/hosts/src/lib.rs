@@ -63,7 +63,7 @@ pub use init::{InitRequest, catalog_of_entries, find_project_file, project_catal
 pub use input::{Answers, Input, merged as merged_inputs};
 pub use job::{Job, apply_job, follow_catalog, follow_project_catalog, job_trials, plan_job};
 pub use journal::{repoint_backups, set_waiting, tidy};
-pub use kept_rules::{KeptRules, kept_rules};
+pub use kept_rules::{KeptEntries, KeptRules, kept_entries, kept_rules};
 pub use known::HOSTS;
 pub use launched::{HostServers, Launched, launched_servers};
 pub use launcher::{follow_upgrade, launcher_path, refresh_launcher};

@@ -32,7 +32,8 @@ impl Relay {
         let needs_person = matches!(target.way, Way::Route { .. })
             && tool.needs_person()
             && self.pool.context().is_in_claude_code();
-        let asked = placement.question(&tool.name).filter(|_| target.way != Way::OwnName);
+        let host_asks = || target.way == Way::OwnName && self.pool.context().token().is_none();
+        let asked = placement.question(&tool.name).filter(|_| !host_asks());
         asked.into_iter().chain(needs_person.then_some(NEEDS_PERSON))
     }
 

@@ -28,6 +28,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use usher_application::App;
+use usher_catalog::placement::PlacementReader;
 
 pub use self::endpoint::PATH;
 use self::listeners::Connection;
@@ -46,7 +47,7 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(200);
 /// How long the last answers get to be written.
 const LAST_WRITES: Duration = Duration::from_secs(1);
 
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Settings {
     /// What [`PATH`] shows. A named server is then all that is served.
     pub mode: Mode,
@@ -54,6 +55,8 @@ pub struct Settings {
     pub hosts: Vec<String>,
     /// The web pages that may call, besides our own address.
     pub origins: Vec<String>,
+    /// Reads the rules that the hosts on this machine keep themselves.
+    pub placements: Option<PlacementReader>,
 }
 
 struct Front {
@@ -71,9 +74,9 @@ pub async fn serve(app: &App, settings: Settings, listeners: Listeners, stop: im
     files.push(app.context.home.hub_address());
     let mut watch = services.watch(files);
     let front = Arc::new(Front {
-        settings,
         tokens: Tokens::new(app.context.home.clone(), stopping.clone()),
-        sessions: Sessions::new(app.clone(), services),
+        sessions: Sessions::new(app.clone(), services, settings.placements.clone()),
+        settings,
         last_refusal_logged: Mutex::default(),
     });
     let follow_tokens = async {

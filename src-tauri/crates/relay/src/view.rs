@@ -44,8 +44,9 @@ impl Relay {
         if let Mode::Named(asked) = &self.mode {
             let entry = self.find_named(asked, &catalog);
             view.placements.retain(|name, _| entry.as_ref().is_some_and(|entry| entry.name() == name));
-            if let (Some(entry), None) = (&entry, &self.placement_reader) {
-                view.placements.insert(entry.name().to_owned(), Arc::new(Placement::through(Door::Named)));
+            let has_no_host = self.placement_reader.is_none() || context.token().is_some();
+            if let Some(entry) = entry.as_ref().filter(|_| has_no_host) {
+                Arc::make_mut(view.placements.entry(entry.name().to_owned()).or_default()).door = Door::Named;
             }
             (catalog.entries, catalog.sources, catalog.worlds) = (Vec::from_iter(entry), Vec::new(), None);
         } else {

@@ -75,7 +75,8 @@ impl Listening {
             terminal::warn(format!("usher: {problem}"));
         }
         places.iter().for_each(|place| terminal::say(format!("Serving at {place}")));
-        let settings = Settings { mode, hosts: self.allow_host, origins: self.allow_origin };
+        let placements = Some(usher_control::tokens::hosts_rules());
+        let settings = Settings { mode, hosts: self.allow_host, origins: self.allow_origin, placements };
         http::serve(&app.long_lived(), settings, listeners, stop).await;
         Ok(ExitCode::SUCCESS)
     }

@@ -101,7 +101,8 @@ impl Hub {
         }
         let (stop, stopped) = oneshot::channel::<()>();
         let served = async move {
-            http::serve(&app, Settings::default(), listeners, async { drop(stopped.await) }).await
+            let settings = Settings { placements: Some(crate::tokens::hosts_rules()), ..Settings::default() };
+            http::serve(&app, settings, listeners, async { drop(stopped.await) }).await
         };
         front.running = Some((stop, tokio::spawn(served)));
         Ok(())

@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use usher_application::App;
+use usher_catalog::placement::PlacementReader;
 use usher_downstream::Supervisor;
 
 use super::headers::MirroredTools;
@@ -45,6 +46,7 @@ type Key = (String, Kind);
 pub(super) struct Sessions {
     app: App,
     services: Arc<Services>,
+    placements: Option<PlacementReader>,
     open: Mutex<HashMap<Key, Arc<OpenSession>>>,
     pub tasks: TaskTracker,
 }
@@ -104,8 +106,8 @@ impl OpenSession {
 }
 
 impl Sessions {
-    pub fn new(app: App, services: Arc<Services>) -> Arc<Self> {
-        Arc::new(Self { app, services, open: Mutex::default(), tasks: TaskTracker::new() })
+    pub fn new(app: App, services: Arc<Services>, placements: Option<PlacementReader>) -> Arc<Self> {
+        Arc::new(Self { app, services, placements, open: Mutex::default(), tasks: TaskTracker::new() })
     }
 
     pub fn find(&self, holder: &Holder, kind: &Kind) -> Option<Use> {
@@ -133,7 +135,7 @@ impl Sessions {
         self.make_room(holder)?;
         let mut app = self.app.clone();
         app.context = app.context.for_token(&holder.token);
-        let options = Options { mode, ..Options::default() };
+        let options = Options { mode, placements: self.placements.clone(), ..Options::default() };
         let relay = Relay::open(Arc::clone(&self.services), Supervisor::new(&app), options);
         // The same words whether or not there is such a server.
         if let (Mode::Named(name), None) = (&relay.mode, relay.named_server()) {
