@@ -83,3 +83,89 @@ fn an_undo_in_a_copied_home_leaves_the_original_alone() {
     works_in(&sandbox, "cursor");
     assert!(!sandbox.read(catalog).contains("mock-server"));
 }
+
+/// Imports `gh`, and later `late`, which the host got in between. Gives the two changes.
+fn two_imports(sandbox: &Sandbox, file: &str, flags: &[&str]) -> [String; 2] {
+    let first = change(sandbox, &[&["import"], flags].concat());
+    let mut now: Value = sandbox.read(file).parse().unwrap();
+    now["mcpServers"]["late"] = late();
+    sandbox.write(file, now.to_string());
+    [first, change(sandbox, &["import"])]
+}
+
+fn late() -> Value {
+    json!({"command": binary("mock-server"), "args": ["--instructions", "Late."]})
+}
+
+#[test]
+fn undoing_an_import_leaves_a_later_one_into_the_same_host() {
+    const FILE: &str = "home/.claude.json";
+    const SETTINGS: &str = "home/.claude/settings.json";
+    let gh = json!({"command": binary("mock-server"), "env": {"API_TOKEN": TOKEN}});
+    let both = json!({"gh": gh, "late": late()});
+    for (mode, ending) in [("auto", "undo"), ("meta", "undo"), ("auto", "restore"), ("meta", "redo")] {
+        let sandbox = Sandbox::new();
+        sandbox.write(FILE, json!({"mcpServers": {"gh": gh}}).to_string());
+        sandbox.write(SETTINGS, "{}");
+        let servers = || sandbox.read(FILE).parse::<Value>().unwrap()["mcpServers"].take();
+        let [first, second] = two_imports(&sandbox, FILE, &["--mode", mode]);
+        let (imported, hooks) = (servers(), sandbox.read(SETTINGS));
+
+        let undo = change(&sandbox, &["undo", &first]);
+        let mut expected = imported.clone();
+        expected["gh"] = gh.clone();
+        assert_eq!((servers(), sandbox.read(SETTINGS)), (expected, hooks), "{mode}");
+        let listed = sandbox.usher(&["list", "--json"]).json();
+        assert_eq!((listed[0]["name"].as_str(), listed.get(1)), (Some("late"), None));
+
+        if ending == "redo" {
+            change(&sandbox, &["undo", &undo]);
+            assert_eq!(servers(), imported);
+            works_in(&sandbox, "claude-code");
+            change(&sandbox, &["undo", &first]);
+            assert_eq!(servers()["gh"], gh);
+        }
+        change(&sandbox, &if ending == "restore" { vec!["restore"] } else { vec!["undo", &second] });
+        assert_eq!((servers(), sandbox.read(SETTINGS).as_str()), (both.clone(), "{}"), "{mode} {ending}");
+        assert_eq!(sandbox.usher(&["list", "--json"]).json(), json!([]));
+    }
+}
+
+#[test]
+fn a_connection_that_a_later_import_needs_is_not_undone() {
+    let (sandbox, _) = two_hosts();
+    let connected = change(&sandbox, &["connect", "cursor"]);
+    change(&sandbox, &["import", "cursor"]);
+    let imported = sandbox.read(CURSOR);
+    assert_has!(sandbox.usher(&["undo", &connected, "--yes"]).failed(), "a later import needs it");
+    assert_eq!(sandbox.read(CURSOR), imported);
+}
+
+#[test]
+fn an_import_and_an_init_are_undone_apart() {
+    for order in [["import", "init"], ["init", "import"]] {
+        let sandbox = Sandbox::new();
+        let text = json!({"mcpServers": {"late": late()}}).to_string();
+        let file = |command| if command == "init" { "project/.mcp.json" } else { "home/.claude.json" };
+        let changes = order.map(|command| {
+            sandbox.write(file(command), &text);
+            change(&sandbox, &[command])
+        });
+        let later = sandbox.read(file(order[1]));
+        change(&sandbox, &["undo", &changes[0]]);
+        assert_eq!(order.map(|command| sandbox.read(file(command))), [text, later]);
+    }
+}
+
+#[test]
+fn leaving_gives_hosts_the_servers_that_were_added_in_usher() {
+    let (sandbox, _) = two_hosts();
+    change(&sandbox, &["import"]);
+    let program = binary("mock-server").display().to_string();
+    for (name, rule) in [("plain", &[][..]), ("ruled", &["--deny", "echo"])] {
+        sandbox.usher(&[&["add", name, "--yes", "--no-verify"], rule, &["--", &program]].concat()).ok();
+    }
+    assert_has!(sandbox.usher(&["restore", "--all-projects", "--yes"]).ok(), "--add cursor/ruled");
+    let servers = sandbox.read(CURSOR).parse::<Value>().unwrap()["mcpServers"].take();
+    assert_eq!((&servers["plain"]["command"], servers.get("ruled")), (&json!(program), None));
+}

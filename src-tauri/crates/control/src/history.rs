@@ -147,7 +147,6 @@ fn take_back(app: &App, id: Option<u64>, is_for_real: bool) -> Result<Undoing, E
     Ok(undoing)
 }
 
-/// Later imports into the same hosts rely on the relay that this one gave them, so they are restored too.
 fn restore_of(steps: &[Recorded]) -> RestoreRequest {
     let mut request = RestoreRequest { all_projects: true, ..RestoreRequest::default() };
     for step in steps {
@@ -155,9 +154,7 @@ fn restore_of(steps: &[Recorded]) -> RestoreRequest {
             Subject::HostFile { host, .. } => {
                 request.hosts.extend(Host::of_id(host).map(|host| host.id.to_owned()))
             }
-            Subject::Backup { number, .. } => {
-                request.since = request.since.into_iter().chain([*number]).min()
-            }
+            Subject::Backup { number, .. } => request.change.push(*number),
             _ => {}
         }
     }

@@ -61,6 +61,8 @@ pub enum Error {
         path.display()
     )]
     Tracked { path: PathBuf },
+    #[error("{host} keeps Usher, since a later import needs it. Undo that one first.")]
+    LaterImport { host: &'static str },
     #[error("{name} cannot be added to a host, because {why}.")]
     NotOffered { name: String, why: String },
     #[error("cannot read the host's settings in {}: {cause}. Quit the host and try again.", path.display())]

@@ -97,6 +97,9 @@ pub struct Undo {
     /// False in a backup by Usher 0.1.0, which has no `projects`.
     #[serde(default)]
     pub has_stamps: bool,
+    /// It was cut out of another, to undo the import that begins with this backup.
+    #[serde(default)]
+    pub part_of: Option<u64>,
 }
 
 impl Undo {

@@ -14,6 +14,7 @@ mod remaining;
 mod report;
 mod rewind;
 mod tokens;
+mod undoing;
 
 use std::fs;
 
@@ -51,8 +52,12 @@ pub fn apply_restore(
     progress: &mut dyn FnMut(Step),
 ) -> Result<RestorePlan, Error> {
     let _turn = one_at_a_time(machine)?;
-    let Prepared { mut report, rewinds, mut unapplied, given_up, all, cipher } =
-        prepare(machine, store, request, Some(preview))?;
+    let mut prepared = prepare(machine, store, request, Some(preview))?;
+    if let Some(cipher) = prepared.cipher.as_ref().filter(|_| !prepared.cuts.is_empty()) {
+        prepared.cuts.iter().try_for_each(|cut| cut.store(machine, cipher))?;
+        prepared = prepare(machine, store, request, Some(preview))?;
+    }
+    let Prepared { mut report, rewinds, mut unapplied, given_up, all, cipher, .. } = prepared;
     let held = if request.while_running { Vec::new() } else { running::held_files(machine, &report.plan) };
     let mut done = Vec::new();
     for rewind in rewinds {

@@ -17,10 +17,16 @@ use crate::placing::{inline_secrets, secret_names};
 use crate::{Error, Host, files};
 
 impl Planner<'_> {
-    /// Lists the offers, and adds to the files those that the request takes.
-    pub fn offer_servers(&mut self, rewinds: &mut [Rewind], all: &[Backup]) -> Result<(), Error> {
+    /// Lists the offers, and adds to the files those that the request takes. Hosts that are `staying` lose no server.
+    pub fn offer_servers(
+        &mut self,
+        rewinds: &mut [Rewind],
+        all: &[Backup],
+        staying: &[&Host],
+    ) -> Result<(), Error> {
         let mut files = Vec::new();
-        for rewind in rewinds {
+        let is_leaving = |rewind: &&mut Rewind| !staying.iter().any(|host| rewind.header.is_for(host));
+        for rewind in rewinds.iter_mut().filter(is_leaving) {
             let of_file = |backup: &&Backup| {
                 backup.record.header.path == rewind.header.path && backup.record.header.init.is_none()
             };

@@ -8,6 +8,7 @@ use usher_secrets::Store;
 
 use super::rewind::{Rewind, Unapplied};
 use super::tokens::Tokens;
+use super::undoing::{self, Choice, Cut};
 use super::{RestorePlan, RestoreRequest, offer, projects};
 use crate::files::{self, fingerprint};
 use crate::journal::{self, Backup, Cipher, Header};
@@ -22,6 +23,8 @@ pub(super) struct Prepared {
     /// The backups for folders that the user says are gone.
     pub given_up: Vec<Backup>,
     pub all: Vec<Backup>,
+    /// To be stored before any rewind is applied.
+    pub cuts: Vec<Cut>,
     pub cipher: Option<Cipher>,
 }
 
@@ -43,7 +46,7 @@ pub(super) fn prepare(
     let hosts = Host::select(&request.hosts)?;
     let is_chosen = |header: &Header| hosts.iter().any(|host| header.is_for(host));
     let mut prepared = Prepared::default();
-    let Prepared { report, rewinds, unapplied, given_up, all, cipher } = &mut prepared;
+    let Prepared { report, rewinds, unapplied, given_up, all, cuts, cipher } = &mut prepared;
     report.plan.catalog = machine.usher_home.catalog();
     let mut records = Vec::new();
     for record in journal::list_all(&machine.usher_home) {
@@ -73,10 +76,18 @@ pub(super) fn prepare(
     report.moved = projects::follow(machine, request, all, &is_chosen)?;
 
     let mut by_file = IndexMap::<PathBuf, Vec<Backup>>::new();
-    let is_recent =
-        |backup: &&Backup| request.since.is_none_or(|since| journal::number_of(&backup.record.file) >= since);
-    for backup in all.iter().filter(is_recent).filter(|backup| is_chosen(&backup.record.header)) {
-        by_file.entry(canonical(&backup.record.header.path)).or_default().push(backup.clone());
+    let choice = if request.change.is_empty() {
+        let backups = all.iter().filter(|backup| is_chosen(&backup.record.header)).cloned().collect();
+        Choice { backups, ..Choice::default() }
+    } else {
+        undoing::choose(&request.change, &hosts, all)
+    };
+    *cuts = choice.cuts;
+    for (host, header) in choice.blocked {
+        report.plan.add_problem(&header.path, Error::LaterImport { host: host.name });
+    }
+    for backup in choice.backups {
+        by_file.entry(canonical(&backup.record.header.path)).or_default().push(backup);
     }
     for damaged in unapplied.iter() {
         by_file.shift_remove(&canonical(&damaged.header.path));
@@ -135,7 +146,7 @@ pub(super) fn prepare(
             rewinds.push(rewind);
         }
     }
-    planner.offer_servers(rewinds, all)?;
+    planner.offer_servers(rewinds, all, &choice.staying)?;
     for rewind in rewinds.iter() {
         rewind.show(&mut planner.report.plan);
     }

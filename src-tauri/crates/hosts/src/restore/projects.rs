@@ -180,8 +180,7 @@ pub(super) fn homeless_part(backup: &Backup, homeless: &BTreeSet<PathBuf>) -> Op
         return None;
     }
     part.record.header.claims.retain(|claim| moved.iter().any(|moved| moved.server == claim.server));
-    // No file has this fingerprint, so the entries are always put among whatever else is there.
-    let after = "part".to_owned();
+    let after = super::undoing::NO_FINGERPRINT.to_owned();
     part.undo = Undo { existed: true, after, moved, projects, has_stamps: true, ..Undo::default() };
     Some(part)
 }

@@ -23,9 +23,9 @@ pub struct RestoreRequest {
     pub without_tokens: bool,
     /// Also change the files of hosts that should be quit first.
     pub while_running: bool,
-    /// Only the backups from this number on, to undo one import.
+    /// To undo one import: the numbers of the backups that it made.
     #[serde(skip)]
-    pub since: Option<u64>,
+    pub change: Vec<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ts_rs::TS)]

@@ -75,6 +75,8 @@ impl Planner<'_> {
                 now = None;
             }
         }
+        // The other entries of a file that gets only some servers back are still in use.
+        rewind.had_relay &= rewind.backups.iter().any(|backup| backup.undo.part_of.is_none());
         if rewind.had_relay && header.init.is_none() && rewind.content.as_ref() != Some(&original) {
             rewind.remove_later_relays(&original)?;
         }

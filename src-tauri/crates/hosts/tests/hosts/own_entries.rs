@@ -161,7 +161,7 @@ fn undoing_a_move_to_auto_gives_the_catalog_its_rules_again() {
     let world = World::with(TWO_IN_CODEX).in_meta_mode();
     world.import(&[]);
     world.connect("codex", Some(Mode::Auto), &[]);
-    world.restore_with(RestoreRequest { since: Some(2), ..RestoreRequest::default() });
+    world.restore_with(RestoreRequest { change: vec![2], ..RestoreRequest::default() });
     assert!(!world.read(CODEX).contains("disabled_tools"));
     assert_eq!(world.decision("codex", "project", "gh", "delete"), Decision::Deny);
 }

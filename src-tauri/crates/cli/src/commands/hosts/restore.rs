@@ -18,7 +18,7 @@ pub struct Restore {
     /// Only these hosts
     #[arg(value_name = "HOST")]
     hosts: Vec<String>,
-    /// Also undo `usher init` in other projects
+    /// Leave Usher: also undo `usher init` in other projects, and give hosts the servers that were added in Usher
     #[arg(long)]
     all_projects: bool,
     /// Give this server, which was added in Usher, to the hosts that had it; HOST/SERVER for one host
@@ -48,7 +48,7 @@ impl Restore {
             moved.chunks(2).map(|pair| MovedFolder { from: absolute(&pair[0]), to: absolute(&pair[1]) });
         let (moved, gone) = (moved.collect(), gone.iter().map(absolute).collect());
         let mut request = RestoreRequest {
-            since: None,
+            change: Vec::new(),
             hosts,
             all_projects,
             add,
@@ -60,6 +60,13 @@ impl Restore {
         let (printer, mut plan) = (Printer::new(app), hosts::plan_restore(app, &request).await?);
         if reporting.will_ask() {
             plan = ask(app, &printer, &mut request, plan).await?;
+        } else if all_projects && request.add.is_empty() {
+            // An uninstall follows, which would lose them. These are the offers that Enter takes at a terminal.
+            let plain = plan.offers.iter().filter(|offer| offer.obstacle.is_none() && !offer.has_rules);
+            request.add = plain.map(|offer| offer.id.clone()).collect();
+            if !request.add.is_empty() {
+                plan = hosts::plan_restore(app, &request).await?;
+            }
         }
         if !reporting.json {
             for MovedFolder { from, to } in &plan.moved {
