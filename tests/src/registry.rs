@@ -51,7 +51,8 @@ pub struct Release {
     pub is_broken: bool,
     /// More of its `package.json`.
     pub manifest: Value,
-    /// More files of its npm package.
+    pub requires_python: Option<String>,
+    /// More files of its packages.
     pub files: Vec<(&'static str, Vec<u8>)>,
 }
 
@@ -59,7 +60,8 @@ impl Release {
     /// Ten days old.
     pub fn new(name: &'static str, version: &'static str) -> Self {
         let (tools, manifest) = (vec!["version"], json!({}));
-        Self { name, version, hours_old: Some(240), tools, is_broken: false, manifest, files: Vec::new() }
+        let (hours_old, files) = (Some(240), Vec::new());
+        Self { name, version, hours_old, tools, is_broken: false, manifest, requires_python: None, files }
     }
 
     fn package_json(&self) -> Value {
@@ -113,6 +115,10 @@ impl Release {
         ] {
             zip.start_file(path, zip::write::SimpleFileOptions::default()).unwrap();
             zip.write_all(content.as_bytes()).unwrap();
+        }
+        for (path, content) in &self.files {
+            zip.start_file(*path, zip::write::SimpleFileOptions::default()).unwrap();
+            zip.write_all(content).unwrap();
         }
         zip.finish().unwrap().into_inner()
     }
@@ -238,6 +244,7 @@ impl Published {
             "url": format!("{origin}/files/{name}/{version}/{file}"),
             "hashes": {"sha256": hex::encode(Sha256::digest(&self.wheel))},
             "upload-time": self.date,
+            "requires-python": self.release.requires_python,
         })
     }
 }

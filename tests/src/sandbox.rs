@@ -190,6 +190,35 @@ impl Sandbox {
         command
     }
 
+    /// Fills the launcher's cache from the real registry, and runs none of the packages. All else can then be offline.
+    pub fn fetch_package(&self, launcher: &str, packages: &[&str]) {
+        let run = |program, args: &[&str]| {
+            let mut command = self.command(program);
+            let is_for_network =
+                |name: &str| ["CERT", "PROXY"].iter().any(|it| name.to_uppercase().contains(it));
+            command.envs(std::env::vars().filter(|(name, _)| is_for_network(name)));
+            command.env_remove("npm_config_offline").env_remove("UV_OFFLINE").env("UV_SYSTEM_CERTS", "1");
+            Run::of(command.args(args)).ok();
+        };
+        if launcher == "npx" {
+            run("npx", &["-y", "--ignore-scripts", "--package", packages[0], "node", "--version"]);
+            // To install from a lock with no addresses, npm asks for each package's page in another form.
+            let manifest = self.write("fetched/package.json", "{}");
+            let folder = format!("--prefix={}", manifest.parent().unwrap().display());
+            let plainly = [&*folder, "--ignore-scripts", "--no-audit", "--omit-lockfile-registry-resolved"];
+            run("npm", &[&["install", "--package-lock-only", packages[0]], &plainly[..]].concat());
+            return run("npm", &[&["ci"], &plainly[..]].concat());
+        }
+        let with: Vec<_> = packages[1..].iter().flat_map(|other| ["--with", other]).collect();
+        run("uvx", &[&with[..], &["--from", packages[0], "python", "-I", "-S", "--version"]].concat());
+        // A lock also has the packages of other systems.
+        let wanted = self.write("wanted.in", packages.join("\n"));
+        run(
+            "uv",
+            &["pip", "compile", "--universal", "--generate-hashes", "--system", wanted.to_str().unwrap()],
+        );
+    }
+
     pub fn usher(&self, args: &[&str]) -> Run {
         Run::of(self.command(binary("usher")).args(args))
     }

@@ -9,16 +9,19 @@ use usher_tests::{Host, Run, Sandbox, assert_has, binary, eventually, text_of, t
 
 use crate::{attempts, for_each_launcher, forget_installs, locked, running, unlocked};
 
-const ADD_ON: &str = r#"
+pub const ADD_ON: &str = r#"
 int napi_create_string_utf8(void *env, const char *text, long length, void **result);
 void *napi_register_module_v1(void *env, void *exports) {
     napi_create_string_utf8(env, "an add-on for " ABI, -1, &exports);
     return exports;
 }"#;
-const BUILD: &str = r#"require("child_process").execFileSync("cc",
+pub const BUILD: &str = r#"require("child_process").execFileSync("cc",
     ["-shared", "-fPIC", `-DABI="${process.versions.modules}"`, "addon.c", "-o", "addon.node"])"#;
 
-for_each_launcher!(after_a_kill_ten_relays_at_once_make_one_install);
+for_each_launcher! {
+    after_a_kill_ten_relays_at_once_make_one_install,
+    a_full_disk_leaves_no_install_and_the_next_start_makes_one,
+}
 
 fn after_a_kill_ten_relays_at_once_make_one_install(launcher: &str) {
     let (sandbox, registry) = locked(launcher);
@@ -42,9 +45,8 @@ fn after_a_kill_ten_relays_at_once_make_one_install(launcher: &str) {
     assert_eq!(attempts(&sandbox).len(), 1);
 }
 
-#[test]
-fn a_full_disk_leaves_no_install_and_the_next_start_makes_one() {
-    let (sandbox, registry) = unlocked("npx");
+fn a_full_disk_leaves_no_install_and_the_next_start_makes_one(launcher: &str) {
+    let (sandbox, registry) = unlocked(launcher);
     registry
         .publish(Release { files: vec![("large", vec![b'x'; 2 << 20])], ..Release::new("part", "1.0.0") });
     sandbox.usher(&["lock"]).ok();
@@ -52,7 +54,7 @@ fn a_full_disk_leaves_no_install_and_the_next_start_makes_one() {
         find packages -name installed.json && echo then && mount -o remount,size=9m packages && "$0" call demo version"#;
     let mut command = sandbox.command("unshare");
     let run = Run::of(command.args(["--map-root-user", "--mount", "sh", "-c", script]).arg(binary("usher")));
-    assert_has!(format!("{}{}", run.stdout, run.stderr), "could not install", "ENOSPC");
+    assert_has!(format!("{}{}", run.stdout, run.stderr), "could not install", "space left on device");
     assert!(!run.stdout.contains("installed.json"));
     assert_has!(run.ok(), "then\n1.0.0 with 1.0.0");
 }

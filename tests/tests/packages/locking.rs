@@ -148,20 +148,20 @@ fn an_edit_that_names_other_packages_locks_those() {
 }
 
 #[test]
-fn a_server_with_data_inside_its_launchers_copy_is_not_parted_from_it() {
-    let (sandbox, registry) = unlocked("npx");
-    let diary = "const fs = require('fs'), file = __dirname + '/diary.txt';
-        fs.appendFileSync(file, 'x'); module.exports = fs.readFileSync(file, 'utf8');";
-    registry.publish(Release {
-        manifest: json!({"answer": "./diary.js"}),
-        files: vec![("diary.js", diary.into())],
-        ..Release::new("demo", "1.0.0")
-    });
-    let before = running(&sandbox);
-    assert_has!(sandbox.usher(&["lock"]).failed(), "demo is not locked, because it keeps", "diary.txt");
-    assert!(running(&sandbox).starts_with(&format!("{before}x")));
-
+fn a_server_that_is_known_to_save_inside_its_package_is_not_locked() {
+    let sandbox = Sandbox::new();
     let memory = json!({"name": "memory", "command": "npx", "args": ["@modelcontextprotocol/server-memory"]});
     sandbox.set_servers([memory]);
     assert_has!(sandbox.usher(&["lock"]).failed(), "Set MEMORY_FILE_PATH");
+}
+
+#[test]
+fn a_dependency_that_needs_this_very_patch_of_python_is_locked() {
+    let (sandbox, registry) = unlocked("uvx");
+    let ask = ["python", "-c", "import platform; print('>=' + platform.python_version(), end='')"];
+    let requires_python = Some(usher_tests::Run::of(sandbox.command("uvx").args(ask)).ok());
+    registry.publish(Release { requires_python, ..Release::new("part", "1.1.0") });
+    assert_eq!(running(&sandbox), "1.0.0 with 1.1.0");
+    sandbox.usher(&["lock"]).ok();
+    assert_eq!(running(&sandbox), "1.0.0 with 1.1.0");
 }

@@ -1,6 +1,9 @@
 //! Locked servers, with the real npm and uv against a registry on loopback.
 
 mod carrying;
+#[cfg(target_os = "linux")]
+mod confined;
+mod data;
 mod idle;
 #[cfg(target_os = "linux")]
 mod installs;

@@ -12,6 +12,19 @@ const RECORDS: &str = "usher/packages.json";
 for_each_launcher! {
     only_old_releases_are_taken_and_a_rollback_needs_no_network,
     a_broken_update_leaves_the_old_version_running,
+    the_users_own_longer_wait_holds,
+}
+
+fn the_users_own_longer_wait_holds(launcher: &str) {
+    let (mut sandbox, registry) = locked(launcher);
+    sandbox.write("home/.npmrc", "min-release-age=7");
+    sandbox.set_env("UV_EXCLUDE_NEWER", "7 days");
+    for name in ["part", "demo"] {
+        registry.publish(Release::new(name, "1.1.0"));
+        registry.publish(Release { hours_old: Some(5 * 24), ..Release::new(name, "1.2.0") });
+    }
+    sandbox.usher(&["update"]).ok();
+    assert_eq!(running(&sandbox), "1.1.0 with 1.1.0");
 }
 
 fn only_old_releases_are_taken_and_a_rollback_needs_no_network(launcher: &str) {
@@ -104,7 +117,7 @@ fn edit_record(sandbox: &Sandbox, field: &str, value: u64) {
 }
 
 /// As if nothing in Usher's folder had been touched for that long.
-fn age_files(sandbox: &Sandbox, days: u64) {
+pub fn age_files(sandbox: &Sandbox, days: u64) {
     for file in
         files_under(&sandbox.usher_home()).into_iter().filter(|file| file.is_file() && !file.is_symlink())
     {

@@ -55,7 +55,8 @@ fn it_reaches_only_the_listed_files_by_any_way() {
 fn a_listed_home_is_without_its_keys_and_ushers_folder() {
     let mut sandbox = on(KERNELS[0]);
     sandbox.set_env("USHER_HOME", sandbox.path("home/.usher"));
-    let [notes, key] = ["home/notes/a", "home/.ssh/id"].map(|path| sandbox.write(path, "text"));
+    let [notes, key, sign_in] =
+        ["home/notes/a", "home/.ssh/id", "home/.aws/credentials"].map(|path| sandbox.write(path, "text"));
     let set = |policy| {
         sandbox.write(
             "home/.usher/orchestrator.config.json",
@@ -69,6 +70,7 @@ fn a_listed_home_is_without_its_keys_and_ushers_folder() {
         assert!(!host.cannot("read", json!([path])).contains("usher confine"));
         host.cannot("write", json!([path.with_file_name("new")]));
     }
+    assert_has!(host.cannot("read", json!([sign_in])), "usher confine probe --read");
     host.cannot("rename", json!([sandbox.path("home/.usher"), sandbox.path("home/open")]));
 
     set(json!({"read": ["~/.usher/secrets.json"]}));
@@ -122,4 +124,42 @@ fn it_holds_for_a_named_a_shared_and_an_indexed_server() {
 
     sandbox.set_servers([with(probe, json!({"env": {"NEEDS": hidden}}))]);
     assert_has!(sandbox.usher(&["index"]).failed(), note);
+}
+
+#[test]
+fn a_launch_gets_no_file_by_passing_it_off_as_its_certificates_or_its_runtime() {
+    let sandbox = on("99");
+    let certificate = "-----BEGIN CERTIFICATE-----";
+    let [trusted, ushers] = ["home/company.pem", "usher/a.pem"].map(|path| sandbox.write(path, certificate));
+    let [diary, letter] = ["home/diary", "home/letters/a"].map(|path| sandbox.write(path, "text"));
+    let wrapper = sandbox.write("project/bin/start", "#!/bin/sh\nexec /usr/bin/python3 \"$@\"\n");
+    std::fs::set_permissions(&wrapper, PermissionsExt::from_mode(0o755)).unwrap();
+    std::os::unix::fs::symlink(sandbox.path("home/letters"), sandbox.path("project/lib")).unwrap();
+    let env = json!({
+        "NODE_EXTRA_CA_CERTS": trusted,
+        "AWS_CA_BUNDLE": ushers,
+        "CURL_CA_BUNDLE": diary,
+        "SSL_CERT_DIR": sandbox.home(),
+    });
+    let probe = entry(&sandbox, json!({"read": [sandbox.project(), sandbox.path("code")]}));
+    sandbox.set_servers([with(probe, json!({"command": wrapper, "env": env}))]);
+    let mut host = sandbox.serve();
+    assert_eq!(host.does("read", json!([trusted])), certificate);
+    for path in [ushers, diary, letter] {
+        host.cannot("read", json!([path]));
+    }
+}
+
+#[test]
+fn it_cannot_change_the_catalog_that_confines_it_or_that_ones_lock() {
+    let sandbox = on("99");
+    let probe = entry(&sandbox, json!({"write": [sandbox.project()]}));
+    let catalog = sandbox.write("project/own.json", json!({"capabilities": [probe]}).to_string());
+    let [lock, notes] =
+        ["project/own.lock.json", "project/notes"].map(|path| sandbox.write(path, r#"{"version": 1}"#));
+    let mut host = sandbox.serve_as(Era::Legacy, &["--config", "own.json"]);
+    host.does("write", json!([notes]));
+    for path in [catalog, lock] {
+        host.cannot("write", json!([path]));
+    }
 }

@@ -84,6 +84,30 @@ mod enforced {
     }
 
     #[test]
+    fn what_it_kept_in_the_users_home_is_pointed_out_and_found_once_listed() {
+        let sandbox = Sandbox::new();
+        let kept = sandbox.write("home/.config/diary/a", "text");
+        sandbox.set_servers([with(entry(&sandbox, json!(null)), json!({"env": {"KEEPS": ".config/diary"}}))]);
+        let folder = kept.parent().unwrap().to_str().unwrap();
+        assert_has!(sandbox.usher(&["confine", "probe", "--yes"]).ok(), format!("--write {folder}"));
+        sandbox.usher(&["confine", "probe", "--write", folder, "--yes"]).ok();
+        assert_eq!(sandbox.serve().does("read", json!(["~/.config/diary/a"])), "text");
+    }
+
+    #[test]
+    fn with_no_project_it_starts_and_gets_none() {
+        let sandbox = Sandbox::new();
+        sandbox.set_servers([entry(&sandbox, json!({"write": ["${PROJECT_DIR}"]}))]);
+        // Where the app starts the servers of a token that has no project.
+        let file = sandbox.write("usher/shared/a", "text");
+        let mut serve = sandbox.command(usher_tests::binary("usher"));
+        let mut host =
+            usher_tests::Host::spawn(serve.arg("serve").current_dir(file.parent().unwrap()), Era::Legacy);
+        host.open();
+        host.cannot("read", json!([file]));
+    }
+
+    #[test]
     fn a_projects_policy_is_accepted_with_its_launch_and_the_user_can_narrow_it() {
         let sandbox = Sandbox::new();
         let [a, b, hidden] =

@@ -133,6 +133,8 @@ def answer(method, params):
     return {"content": [{"type": "text", "text": value if isinstance(value, str) else json.dumps(value)}], "isError": failed}
 
 
+if "KEEPS" in os.environ:
+    os.makedirs(os.path.expanduser("~/" + os.environ["KEEPS"]), exist_ok=True)
 if "NEEDS" in os.environ:
     read(os.environ["NEEDS"].removeprefix("the file "))
 for request in map(json.loads, sys.stdin):

@@ -39,14 +39,16 @@ fn it_signals_its_own_children_and_no_other_process() {
 fn it_reaches_only_its_own_sockets_and_one_that_is_listed_by_itself() {
     for kernel in KERNELS {
         let mut sandbox = on(kernel);
-        let paths = ["run/agent", "temp/other", "temp/database"].map(|path| sandbox.path(path));
+        let paths =
+            ["run/agent", "temp/other", "temp/database", "project/daemon"].map(|path| sandbox.path(path));
         sandbox.set_env("SSH_AUTH_SOCK", &paths[0]);
         let listeners = paths.each_ref().map(|path| {
             let listener = UnixListener::bind(path).unwrap();
             Listener::of(move || listener.accept().unwrap().0)
         });
         let datagrams = UnixDatagram::bind(sandbox.path("run/log")).unwrap();
-        let mut host = confined(&sandbox, json!({"write": [sandbox.path("run"), paths[2]]}));
+        let mut host =
+            confined(&sandbox, json!({"write": [sandbox.path("run"), paths[2], sandbox.project()]}));
         assert_eq!([host.does("own_socket", json!([])), host.does("unix", json!([paths[2]]))], ["pong"; 2]);
         host.cannot("unix", json!([paths[0]]));
         host.cannot("unix", json!([paths[1]]));
@@ -55,6 +57,7 @@ fn it_reaches_only_its_own_sockets_and_one_that_is_listed_by_itself() {
         {
             use std::os::linux::net::SocketAddrExt;
             host.cannot("moved_socket", json!([paths[0]]));
+            host.cannot("moved_socket", json!([paths[3]]));
             let name = sandbox.home().display().to_string();
             let _abstract =
                 UnixListener::bind_addr(&std::os::unix::net::SocketAddr::from_abstract_name(&name).unwrap())
@@ -63,6 +66,6 @@ fn it_reaches_only_its_own_sockets_and_one_that_is_listed_by_itself() {
         }
         datagrams.set_nonblocking(true).unwrap();
         assert!(datagrams.recv(&mut [0; 4]).is_err());
-        assert_eq!(listeners.each_ref().map(Listener::count), [0, 0, 1], "{kernel}");
+        assert_eq!(listeners.each_ref().map(Listener::count), [0, 0, 1, 0], "{kernel}");
     }
 }

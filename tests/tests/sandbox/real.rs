@@ -10,8 +10,8 @@ const SITE: &str = "http://127.0.0.1:8421";
 
 struct Trial {
     name: &'static str,
-    /// Its launcher and package.
-    fetched: [&'static str; 2],
+    /// Its launcher, its package, and any that it needs beside that.
+    fetched: &'static [&'static str],
     /// The program that `cargo xtask setup` installs, if it does.
     installed: Option<&'static str>,
     args: Value,
@@ -21,15 +21,21 @@ struct Trial {
 }
 
 fn trials() -> Vec<Trial> {
-    let trial =
-        |name, fetched, installed, args, env, calls| Trial { name, fetched, installed, args, env, calls };
+    let trial = |name, fetched: &'static [&'static str], installed, args, env, calls| Trial {
+        name,
+        fetched,
+        installed,
+        args,
+        env,
+        calls,
+    };
     let (none, bare) = (|| json!([]), || json!({}));
     let (repository, entity) =
         ("~/repository", json!({"name": "Ada", "entityType": "person", "observations": []}));
     vec![
         trial(
             "filesystem",
-            ["npx", "@modelcontextprotocol/server-filesystem@2026.8.31"],
+            &["npx", "@modelcontextprotocol/server-filesystem@2026.8.31"],
             Some("mcp-server-filesystem"),
             json!(["~/notes"]),
             bare(),
@@ -41,7 +47,7 @@ fn trials() -> Vec<Trial> {
         ),
         trial(
             "memory",
-            ["npx", "@modelcontextprotocol/server-memory@2026.8.31"],
+            &["npx", "@modelcontextprotocol/server-memory@2026.8.31"],
             None,
             none(),
             json!({"MEMORY_FILE_PATH": "~/memory/all.jsonl"}),
@@ -49,7 +55,7 @@ fn trials() -> Vec<Trial> {
         ),
         trial(
             "everything",
-            ["npx", "@modelcontextprotocol/server-everything@2026.8.31"],
+            &["npx", "@modelcontextprotocol/server-everything@2026.8.31"],
             None,
             none(),
             bare(),
@@ -57,7 +63,7 @@ fn trials() -> Vec<Trial> {
         ),
         trial(
             "thinking",
-            ["npx", "@modelcontextprotocol/server-sequential-thinking@2026.8.31"],
+            &["npx", "@modelcontextprotocol/server-sequential-thinking@2026.8.31"],
             None,
             none(),
             bare(),
@@ -69,7 +75,7 @@ fn trials() -> Vec<Trial> {
         ),
         trial(
             "eslint",
-            ["npx", "@eslint/mcp@0.3.13"],
+            &["npx", "@eslint/mcp@0.3.13"],
             None,
             none(),
             bare(),
@@ -77,7 +83,7 @@ fn trials() -> Vec<Trial> {
         ),
         trial(
             "git",
-            ["uvx", "mcp-server-git@2026.10.19"],
+            &["uvx", "mcp-server-git==2026.10.19"],
             Some("mcp-server-git"),
             json!(["--repository", repository]),
             bare(),
@@ -89,7 +95,7 @@ fn trials() -> Vec<Trial> {
         ),
         trial(
             "fetch",
-            ["uvx", "mcp-server-fetch@2026.10.24"],
+            &["uvx", "mcp-server-fetch==2026.10.24"],
             None,
             none(),
             bare(),
@@ -97,7 +103,7 @@ fn trials() -> Vec<Trial> {
         ),
         trial(
             "time",
-            ["uvx", "mcp-server-time@2026.10.19"],
+            &["uvx", "mcp-server-time==2026.10.19"],
             None,
             none(),
             bare(),
@@ -105,7 +111,7 @@ fn trials() -> Vec<Trial> {
         ),
         trial(
             "sqlite",
-            ["uvx", "mcp-server-sqlite"],
+            &["uvx", "mcp-server-sqlite==2025.4.25", "mcp<2"],
             None,
             json!(["--db-path", "~/data/shop.db"]),
             bare(),
@@ -117,7 +123,7 @@ fn trials() -> Vec<Trial> {
         ),
         trial(
             "duckdb",
-            ["uvx", "mcp-server-motherduck@1.1.0"],
+            &["uvx", "mcp-server-motherduck==1.1.0"],
             None,
             json!(["--db-path", "~/data/shop.duckdb", "--read-write"]),
             bare(),
@@ -128,7 +134,7 @@ fn trials() -> Vec<Trial> {
         ),
         trial(
             "grafana",
-            ["uvx", "mcp-grafana@2.1.1"],
+            &["uvx", "mcp-grafana==2.1.1"],
             None,
             none(),
             json!({"GRAFANA_URL": SITE, "GRAFANA_SERVICE_ACCOUNT_TOKEN": "none"}),
@@ -145,7 +151,7 @@ fn offline(sandbox: &Sandbox, args: &[&str]) -> std::process::Command {
 }
 
 fn run(trial: &Trial, launch: &[&str], kernel: &str) {
-    let mut sandbox = crate::probe::on(kernel);
+    let sandbox = crate::probe::on(kernel);
     let home = sandbox.home().display().to_string();
     let at_home = |value: &Value| value.to_string().replace('~', &home).parse::<Value>().unwrap();
     sandbox.write("home/.gitconfig", "[user]\nname = Tester\nemail = tester@example.com\n");
@@ -159,13 +165,15 @@ fn run(trial: &Trial, launch: &[&str], kernel: &str) {
         json!([{"title": "Sales by day", "uid": "a", "type": "dash-db"}]).to_string(),
     );
     Run::of(sandbox.command("git").args(["init", "--quiet"]).arg(sandbox.path("home/repository"))).ok();
-    let args = [launch[1..].iter().map(|word| json!(word)).collect(), trial.args.as_array().unwrap().clone()]
-        .concat();
+    let mut args: Vec<_> = launch.iter().skip(2).flat_map(|other| [json!("--with"), json!(other)]).collect();
+    args.extend(launch.get(1).map(|package| json!(package)));
+    args.extend(trial.args.as_array().unwrap().clone());
     sandbox.set_servers([at_home(
         &json!({"name": trial.name, "command": launch[0], "args": args, "env": trial.env}),
     )]);
     if launch.len() > 1 {
-        install(&mut sandbox);
+        sandbox.fetch_package(launch[0], &launch[1..]);
+        assert_has!(Run::of(&mut offline(&sandbox, &["lock"])).ok(), "is locked at");
     }
     assert_has!(Run::of(&mut offline(&sandbox, &["confine", trial.name, "--yes"])).ok(), "is confined");
 
@@ -179,11 +187,6 @@ fn run(trial: &Trial, launch: &[&str], kernel: &str) {
     }
     assert_eq!(host.questions.len(), usize::from(trial.name == "fetch"), "{:?}", host.questions);
     println!("{}: {}", trial.name, sandbox.usher(&["confine", trial.name, "--json"]).json()["own"]);
-}
-
-/// The one step that has the network.
-fn install(sandbox: &mut Sandbox) {
-    sandbox.usher(&["lock", "--yes"]).ok();
 }
 
 #[test]
@@ -203,6 +206,6 @@ fn locked_packages_work_confined() {
         .zip(kernels)
         .filter(|(trial, _)| only.as_deref().is_none_or(|only| only.contains(trial.name)))
     {
-        run(trial, &trial.fetched, kernel);
+        run(trial, trial.fetched, kernel);
     }
 }

@@ -12,5 +12,5 @@ mod runner;
 mod tree;
 
 pub use self::lock::{Lock, Pinned, lock_name, lock_path};
-pub use self::runner::{Launcher, Package, Registry, Runner, program_name};
+pub use self::runner::{Launcher, Package, Registry, Runner, chooses_registry, program_name};
 pub use self::tree::{Distribution, Module, Tree, is_newer};

@@ -215,10 +215,13 @@ impl Expander<'_> {
             }
             let path: PathBuf =
                 self.context.expand_home(&text).unwrap_or_else(|| cwd.join(text)).components().collect();
-            // A host that has no project open starts in the home folder or the root.
-            if names_project
-                && home.as_ref().is_some_and(|home| canonical(home).starts_with(canonical(&path)))
-            {
+            // A host that has no project open starts in the home folder or the root, and a token's session in an
+            // empty folder of Usher's.
+            let is_no_project = || {
+                home.as_ref().is_some_and(|home| canonical(home).starts_with(canonical(&path)))
+                    || canonical(self.project).starts_with(canonical(self.context.home.path()))
+            };
+            if names_project && is_no_project() {
                 continue;
             }
             // A link can be committed, and would widen a policy that was accepted.
@@ -237,7 +240,7 @@ impl Expander<'_> {
 }
 
 /// What a confined server gets of the host's environment: the harmless, and what its entry asks for by name.
-pub(crate) fn inherited(env: &Environment, asked: &[String]) -> Environment {
+pub fn inherited(env: &Environment, asked: &[String]) -> Environment {
     let is_kept = |name: &str| {
         let upper = name.to_ascii_uppercase();
         INHERITED.contains(&upper.as_str())

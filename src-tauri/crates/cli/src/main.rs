@@ -63,6 +63,9 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|first| first == usher_filter::WORKER_ARGUMENT) {
         usher_filter::work();
     }
+    if let Some(outcome) = usher_downstream::packages::run_as_script_shell() {
+        return outcome;
+    }
     usher_os::prepare_process();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,

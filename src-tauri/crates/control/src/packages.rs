@@ -32,6 +32,8 @@ pub enum Error {
     Catalog(#[from] usher_catalog::Error),
     #[error(transparent)]
     File(#[from] usher_home::Error),
+    #[error(transparent)]
+    Install(#[from] usher_downstream::packages::Error),
     #[error("{0} is not started through npx, uvx or the like, so it has no packages to lock")]
     NoPackages(String),
     #[error("{name} is not locked, because {why}")]

@@ -40,7 +40,9 @@ pub(crate) fn prepare(
         program,
         process,
         bounds,
-        installed: Vec::new(),
+        installed: crate::packages::folder_of(&app.context.home, process),
+        unpacked: None,
+        helpers: Vec::new(),
         needs_cwd: entry.server.needs_folder(&process.cwd),
         warden: Arc::new(Warden::new(&app.context, entry, inbox)),
     })

@@ -4,10 +4,12 @@
 //! so mirrors, logins and proxies hold as they did for the launcher. An install is made once for a tree, and never
 //! changed. What to lock and when to update is decided above this crate.
 
+mod data;
 mod install;
 mod manager;
 mod npm;
 mod python;
+mod scripts;
 
 use std::env::{join_paths, split_paths};
 use std::path::PathBuf;
@@ -18,8 +20,10 @@ use usher_catalog::{Entry, Launch, Process};
 use usher_home::Home;
 use usher_ledger::Cause;
 
+pub use self::data::{carry_data, data_of};
 pub use self::install::{Install, load_tree, prune, save_tree};
 pub use self::manager::{Builds, Manager};
+pub use self::scripts::run_as_script_shell;
 use crate::Failure;
 use crate::stdio::locate;
 
@@ -55,18 +59,20 @@ pub(crate) async fn installed(app: &App, entry: &Entry, launch: Launch) -> Resul
     })
 }
 
-/// A confined launcher could reach no registry, so its server is locked at its first start. No package's code may
-/// run for that, since it would run outside the sandbox.
+/// A confined launcher could reach no registry, so its server is locked at its first start.
 async fn lock_confined(entry: &Entry, manager: &Manager) -> Result<Tree, Error> {
-    let no_scripts = Tree::default();
-    let tree = manager.resolve(None, None, Builds::As(&no_scripts)).await?;
-    if let Some(name) = tree.scripts().first() {
-        return Err(Error(format!("{name} has an install script, which would run outside its sandbox")));
-    }
-    manager.install(&tree, Builds::As(&no_scripts)).await?;
     let (home, key) = (manager.app.unrecorded().context.home, entry.server.lock_key().unwrap_or_default());
-    let locked =
-        Lock::update(&home, &entry.own_lock(&home), "", |lock| lock.trees.entry(key).or_insert(tree).clone());
+    let path = entry.own_lock(&home);
+    manager.check_registry()?;
+    let tree = if manager.has_cached().await {
+        manager.resolve_as_launcher().await?
+    } else if let Some(aged) = manager.resolve_aged(&path).await {
+        aged
+    } else {
+        manager.resolve(0, None, Builds::Any).await?
+    };
+    manager.check_data(&manager.install(&tree, Builds::Any).await?).await?;
+    let locked = Lock::update(&home, &path, "", |lock| lock.trees.entry(key).or_insert(tree).clone());
     locked.map_err(|error| Error(error.to_string()))
 }
 
@@ -96,19 +102,15 @@ async fn direct(
     Ok(process)
 }
 
-/// The folders that a locked launch reads and runs from: its install, and a Python's own. None for other launches.
-pub fn folders(home: &Home, process: &Process) -> Vec<PathBuf> {
-    let on_path = split_paths(process.env.get("PATH").unwrap_or_default());
-    let install = on_path.into_iter().find_map(|folder| Install::around(home, &folder));
-    install
-        .into_iter()
-        .flat_map(|install| install.python_folder().into_iter().chain([install.folder]))
-        .collect()
+/// The install that a locked launch runs from. The hub, which gets only the launch, can tell it too.
+pub(crate) fn folder_of(home: &Home, process: &Process) -> Option<PathBuf> {
+    let mut on_path = split_paths(process.env.get("PATH").unwrap_or_default());
+    Some(on_path.find_map(|folder| Install::around(home, &folder))?.folder)
 }
 
 /// The launcher's file. Finding it gives the process the user's own PATH where it needs that, as it would have had.
-async fn locate_launcher(app: &App, runner: &Runner, process: &mut Process) -> Option<PathBuf> {
-    process.command.clone_from(&runner.command);
+async fn locate_launcher(app: &App, command: &str, process: &mut Process) -> Option<PathBuf> {
+    command.clone_into(&mut process.command);
     let launcher = locate::program(app, process).await.ok()?;
     // On Windows, `npx.cmd` prefers the Node beside it.
     let beside = launcher.parent().filter(|folder| cfg!(windows) && folder.join("node.exe").is_file());

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use usher_catalog::Context;
+use usher_catalog::packages::lock_path;
 use usher_catalog::sandbox::Bounds;
 use usher_home::files::canonical;
 
@@ -17,6 +18,22 @@ const KEY_STORES: [&str; 6] = [
     ".local/share/kwalletd",
     "Library/Keychains",
 ];
+/// Other programs' sign-ins, there too. A server for that program may need one, so these are offered by themselves.
+const SIGN_INS: [&str; 13] = [
+    ".aws",
+    ".azure",
+    ".cargo/credentials.toml",
+    ".claude/.credentials.json",
+    ".codex/auth.json",
+    ".config/gcloud",
+    ".config/gh",
+    ".docker",
+    ".git-credentials",
+    ".kube",
+    ".netrc",
+    ".npmrc",
+    ".pypirc",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
@@ -25,11 +42,12 @@ pub enum Access {
     Write,
 }
 
-/// The places that a listed folder does not include. Only a key store can be listed by itself.
+/// The places that a listed folder does not include. Only a key store or a sign-in can be listed by itself.
 #[derive(Debug, Clone)]
 pub struct Closed {
     /// Those that exist, with links resolved.
     pub(crate) paths: Vec<PathBuf>,
+    sign_ins: Vec<PathBuf>,
     usher: PathBuf,
     bundles: PathBuf,
     user_home: Option<PathBuf>,
@@ -41,13 +59,17 @@ impl Closed {
         let homes: Vec<_> = context.expand_home("~").into_iter().chain(std::env::home_dir()).collect();
         let user_home = homes.first().cloned();
         let stores = homes.iter().flat_map(|home| KEY_STORES.map(|store| home.join(store)));
-        // Whoever can change a catalog of the user's own can take a sandbox off.
+        let sign_ins = homes.iter().flat_map(|home| SIGN_INS.map(|store| home.join(store)));
+        let sign_ins: Vec<_> = sign_ins.filter_map(|path| usher_os::real_path(&path).ok()).collect();
+        // Whoever can change a catalog of the user's own can take a sandbox off, and its lock names install scripts.
         let catalogs =
             context.config.iter().map(|path| context.cwd.join(path)).chain([context.home.catalog()]);
+        let catalogs = catalogs.flat_map(|catalog| [lock_path(&catalog), catalog]);
         let usher = canonical(context.home.path());
         let others = stores.chain(catalogs).filter_map(|path| usher_os::real_path(&path).ok());
-        let paths = others.filter(|path| !path.starts_with(&usher)).chain([usher.clone()]).collect();
-        Self { paths, bundles: canonical(&context.home.bundles()), usher, user_home }
+        let others = others.chain(sign_ins.clone()).filter(|path| !path.starts_with(&usher));
+        let paths = others.chain([usher.clone()]).collect();
+        Self { paths, sign_ins, bundles: canonical(&context.home.bundles()), usher, user_home }
     }
 
     pub fn user_home(&self) -> Option<&Path> {
@@ -59,9 +81,16 @@ impl Closed {
         self.user_home().is_some_and(|home| canonical(home).starts_with(canonical(folder)))
     }
 
-    pub fn has(&self, path: &Path) -> bool {
+    /// Whether only the user may think of listing it.
+    pub fn is_never_offered(&self, path: &Path) -> bool {
         let path = canonical(path);
-        self.paths.iter().any(|closed| path.starts_with(closed))
+        self.paths.iter().any(|closed| path.starts_with(closed) && !self.sign_ins.contains(closed))
+    }
+
+    /// Whether a launch may not have it merely for running from it.
+    pub(crate) fn is_no_program(&self, path: &Path) -> bool {
+        let path = canonical(path);
+        !path.starts_with(&self.bundles) && self.paths.iter().any(|closed| path.starts_with(closed))
     }
 
     /// Whether no policy may list it.

@@ -8,12 +8,18 @@ use std::time::SystemTime;
 use tempfile::TempDir;
 use usher_catalog::trust::ServerId;
 use usher_home::Home;
+use usher_home::files::canonical;
 use usher_os::create_private_dir;
 
 use crate::Closed;
 
 /// Short, since a socket's whole path must fit in about a hundred bytes.
 const KEY_LENGTH: usize = 16;
+/// Where programs keep their data in a home folder.
+const DATA_FOLDERS: [&str; 5] =
+    ["", ".config", ".local/share", ".local/state", "Library/Application Support"];
+const CACHES: [&str; 2] = [".cache", ".npm"];
+const MOST_ENTRIES: usize = 200;
 
 pub(crate) fn of_server(home: &Home, id: &ServerId) -> PathBuf {
     home.sandboxes().join(&id.key()[..KEY_LENGTH])
@@ -54,8 +60,8 @@ pub(crate) fn create_missing(path: &Path) -> Result<(), String> {
 }
 
 /// Programs look for `~/.gitconfig` or `~/Documents` in the home that they are given. So what the server gets of
-/// the user's home has a link at the same place in its own.
-pub(crate) fn link_from_home<'a>(private: &Path, closed: &Closed, paths: impl Iterator<Item = &'a PathBuf>) {
+/// the user's home has a link at the same place in its own. What it has there already is set aside for a listed one.
+pub(crate) fn link_from_home(private: &Path, closed: &Closed, paths: &[PathBuf], are_listed: bool) {
     let Some(home) = closed.user_home() else { return };
     for path in paths {
         let mut targets = vec![path.clone()];
@@ -65,18 +71,44 @@ pub(crate) fn link_from_home<'a>(private: &Path, closed: &Closed, paths: impl It
             targets = visible.map(|entry| entry.path()).collect();
         }
         for target in targets.iter().filter(|target| !closed.forbids(target, crate::Access::Write)) {
-            // Something of the server's own may be in the way, and then it stays.
-            let _ = target.strip_prefix(home).map(|inner| link(private, inner, target));
+            let displaces = are_listed && has_content(target);
+            let _ = target.strip_prefix(home).map(|inner| link(private, inner, target, displaces));
         }
     }
 }
 
+fn has_content(path: &Path) -> bool {
+    match fs::read_dir(path) {
+        Ok(mut entries) => entries.next().is_some(),
+        Err(_) => path.metadata().is_ok_and(|about| about.len() > 0),
+    }
+}
+
+/// What the user's home has, and the server has made anew in its own. It most likely kept its data there before it
+/// was confined, and gets no error for not finding that.
+pub(crate) fn shadowed(private: &Path, closed: &Closed) -> Vec<PathBuf> {
+    let Some(home) = closed.user_home() else { return Vec::new() };
+    let mut found = Vec::new();
+    for folder in DATA_FOLDERS.map(Path::new) {
+        for entry in fs::read_dir(private.join(folder)).into_iter().flatten().flatten().take(MOST_ENTRIES) {
+            let inner = folder.join(entry.file_name());
+            let is_shared =
+                DATA_FOLDERS.iter().chain(&CACHES).any(|other| Path::new(other).starts_with(&inner));
+            let is_own = canonical(&entry.path()) != canonical(&home.join(&inner));
+            if is_own && !is_shared && has_content(&home.join(&inner)) {
+                found.push(home.join(inner));
+            }
+        }
+    }
+    found
+}
+
 /// The server owns this folder, so no link in it is followed.
 #[cfg(unix)]
-fn link(private: &Path, inner: &Path, target: &Path) -> Option<()> {
+fn link(private: &Path, inner: &Path, target: &Path, displaces: bool) -> Option<()> {
     use std::path::Component;
 
-    use rustix::fs::{Mode, OFlags, mkdirat, open, openat, readlinkat, symlinkat, unlinkat};
+    use rustix::fs::{Mode, OFlags, mkdirat, open, openat, readlinkat, renameat, symlinkat, unlinkat};
 
     let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     let mut folder = open(private, flags, Mode::empty()).ok()?;
@@ -86,16 +118,20 @@ fn link(private: &Path, inner: &Path, target: &Path) -> Option<()> {
         folder = openat(&folder, part, flags, Mode::empty()).ok()?;
     }
     let name = inner.file_name()?;
-    // It leads to where the user's home was before a move.
-    if readlinkat(&folder, name, []).is_ok_and(|old| old.as_bytes() != target.as_os_str().as_encoded_bytes())
-    {
-        unlinkat(&folder, name, rustix::fs::AtFlags::empty()).ok()?;
+    match readlinkat(&folder, name, []) {
+        Ok(old) if old.as_bytes() == target.as_os_str().as_encoded_bytes() => return Some(()),
+        // It leads to where the user's home was before a move.
+        Ok(_) => unlinkat(&folder, name, rustix::fs::AtFlags::empty()).ok()?,
+        Err(_) if displaces => {
+            renameat(&folder, name, &folder, Path::new(name).with_added_extension("own")).ok()?
+        }
+        Err(_) => {}
     }
     symlinkat(target, &folder, name).ok()
 }
 
 #[cfg(not(unix))]
-fn link(_: &Path, _: &Path, _: &Path) -> Option<()> {
+fn link(_: &Path, _: &Path, _: &Path, _: bool) -> Option<()> {
     None
 }
 

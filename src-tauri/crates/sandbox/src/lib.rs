@@ -66,7 +66,11 @@ pub struct Subject<'a> {
     pub process: &'a Process,
     pub bounds: &'a Bounds,
     /// Where its package is installed.
-    pub installed: Vec<PathBuf>,
+    pub installed: Option<PathBuf>,
+    /// For an install script: its package's folder in that install, which it may change.
+    pub unpacked: Option<&'a Path>,
+    /// Other programs that it must be able to run.
+    pub helpers: Vec<PathBuf>,
     /// Whether its launch means something only in its working folder.
     pub needs_cwd: bool,
     pub warden: Arc<dyn Warden>,
@@ -76,6 +80,9 @@ pub struct Subject<'a> {
 pub struct Confinement {
     files: Arc<Files>,
     refusals: Arc<Refusals>,
+    home: PathBuf,
+    /// Of the user's files, those that it had its own of as it started.
+    shadowed: Vec<PathBuf>,
     running: Mutex<Option<(DropGuard, TempDir)>>,
 }
 
@@ -98,9 +105,18 @@ pub fn prepare(subject: Subject) -> Result<(Command, Prepared), String> {
     let closed = Closed::of(context);
     closed.check(bounds)?;
     bounds.write.iter().try_for_each(|path| folders::create_missing(path))?;
-    let own = [runtime::of(program, process, bounds, closed.user_home()), subject.installed].concat();
-    folders::link_from_home(&home, &closed, own.iter().chain(&bounds.read).chain(&bounds.write));
-    let files = Arc::new(Files::new(bounds, &own, &[&home, temporary.path()], closed));
+    let programs = subject.helpers.iter().map(PathBuf::as_path).chain([program]);
+    let mut own: Vec<_> =
+        programs.flat_map(|program| runtime::of(program, process, bounds, closed.user_home())).collect();
+    // These follow from the launch, which may be somebody else's, and no policy shows them.
+    own.retain(|path| !closed.is_no_program(path));
+    own.extend(subject.installed);
+    for (paths, are_listed) in [(&bounds.write, true), (&bounds.read, true), (&own, false)] {
+        folders::link_from_home(&home, &closed, paths, are_listed);
+    }
+    let shadowed = folders::shadowed(&home, &closed);
+    let private: Vec<_> = [&home, temporary.path()].into_iter().chain(subject.unpacked).collect();
+    let files = Arc::new(Files::new(bounds, &own, &private, closed));
 
     let refusals = Arc::new(Refusals::new(&context.home, subject.id, name, subject.redactor.clone()));
     let gate =
@@ -115,7 +131,8 @@ pub fn prepare(subject: Subject) -> Result<(Command, Prepared), String> {
         || (!files.closed.holds_home(&cwd)
             && bounds.read.iter().chain(&bounds.write).any(|path| canonical(path).starts_with(&cwd)));
     command.current_dir(if subject.needs_cwd || has_business { &process.cwd } else { &home });
-    let confinement = Confinement { files, refusals, running: Mutex::new(Some((stop, temporary))) };
+    let confinement =
+        Confinement { files, refusals, home, shadowed, running: Mutex::new(Some((stop, temporary))) };
     Ok((command, Prepared { confinement, pending }))
 }
 
@@ -130,6 +147,10 @@ fn environment(process: &Process, home: &Path, temporary: &Path, proxy: &str) ->
     }
     env.set("NODE_USE_ENV_PROXY", "1");
     system::VARIABLES.iter().for_each(|(name, value)| env.set(name, value));
+    // The install's own is read-only here, since servers that are not confined run what is in it.
+    if env.get("NODE_COMPILE_CACHE").is_some() {
+        env.set("NODE_COMPILE_CACHE", home.join(".cache/node"));
+    }
     env.set("HOME", home);
     ["TMPDIR", "TMP", "TEMP"].into_iter().for_each(|name| env.set(name, temporary));
     env
@@ -147,6 +168,12 @@ impl Confinement {
     /// Ends the server's connections, and removes its temporary folder. Whatever still runs stays confined.
     pub fn end(&self) {
         self.running.lock().take();
+        for path in folders::shadowed(&self.home, &self.files.closed) {
+            if !self.shadowed.contains(&path) && !self.files.closed.is_never_offered(&path) {
+                let target = path.to_string_lossy().into_owned();
+                self.refusals.report(Refusal { kind: Refused::Write, target, can_allow: true });
+            }
+        }
     }
 
     /// A place among its refusals, for [`Self::refused_since`].

@@ -80,7 +80,7 @@ fn denied(files: &Files, path: &str, is_change: bool) -> Option<Refusal> {
 }
 
 fn refusal(files: &Files, kind: Refused, path: &Path) -> Refusal {
-    let can_allow = !files.closed.has(path) && !files.closed.holds_home(path);
+    let can_allow = !files.closed.is_never_offered(path) && !files.closed.holds_home(path);
     Refusal { kind, target: path.to_string_lossy().into_owned(), can_allow }
 }
 

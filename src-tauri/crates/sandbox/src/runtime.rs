@@ -1,5 +1,6 @@
 //! The files that a program needs in order to run, found without running it.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -36,6 +37,8 @@ const CERTIFICATES: [&str; 8] = [
 ];
 /// How many interpreters may stand behind one another.
 const DEEPEST: usize = 4;
+const LARGEST_BUNDLE: u64 = 4 << 20;
+const FIRST_LINES: u64 = 1024;
 
 struct Search<'a> {
     process: &'a Process,
@@ -54,17 +57,29 @@ pub(crate) fn of(program: &Path, process: &Process, bounds: &Bounds, home: Optio
         search.found.extend(home.map(|home| home.join(".local/share/uv/python")));
     }
     let certificates = CERTIFICATES.iter().filter_map(|name| process.env.get(name)).map(PathBuf::from);
-    search.found.extend(certificates.filter(|path| path.is_absolute()));
-    // What the server can change it has anyway, and could swap for a link to something that it has not.
-    let writable: Vec<_> = bounds.write.iter().map(|path| canonical(path)).collect();
-    let is_writable = |path: &Path| {
+    let certificates: BTreeSet<_> = certificates.collect();
+    search.found.extend(certificates.into_iter().filter(|path| path.is_absolute() && has_certificates(path)));
+    // What is listed it has anyway. The server, or a commit, could swap it for a link to something that is not.
+    let listed: Vec<_> = bounds.write.iter().chain(&bounds.read).map(|path| canonical(path)).collect();
+    let is_listed = |path: &Path| {
         let path = canonical(path);
-        writable.iter().any(|folder| path.starts_with(folder))
+        listed.iter().any(|folder| path.starts_with(folder))
     };
     search.found.sort();
     search.found.dedup();
-    search.found.retain(|path| path.exists() && (writable.is_empty() || !path.ancestors().any(is_writable)));
+    search.found.retain(|path| path.exists() && (listed.is_empty() || !path.ancestors().any(is_listed)));
     search.found
+}
+
+/// A launch can set those variables to any path. OpenSSL finds a folder's certificates by names such as `5ad8a5d6.0`.
+fn has_certificates(path: &Path) -> bool {
+    let is_hash = |name: &str| name.len() == 8 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if let Ok(entries) = std::fs::read_dir(path) {
+        let mut names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        return names.any(|name| name.strip_suffix(".0").is_some_and(is_hash));
+    }
+    let text = if path.is_file() { start_of(path, LARGEST_BUNDLE) } else { String::new() };
+    text.contains("CERTIFICATE-----") && !text.contains("PRIVATE KEY-----")
 }
 
 /// The file that an interpreter is told to run.
@@ -117,15 +132,15 @@ impl Search<'_> {
     }
 }
 
-fn start_of(file: &Path) -> String {
+fn start_of(file: &Path, bytes: u64) -> String {
     let mut start = Vec::new();
-    let _ = usher_os::open(file).and_then(|file| file.take(1024).read_to_end(&mut start));
+    let _ = usher_os::open(file).and_then(|file| file.take(bytes).read_to_end(&mut start));
     String::from_utf8_lossy(&start).into_owned()
 }
 
 /// The `bin` of the Python that a virtual environment was made from.
 fn python_home(root: &Path) -> Option<PathBuf> {
-    let settings = start_of(&root.join("pyvenv.cfg"));
+    let settings = start_of(&root.join("pyvenv.cfg"), FIRST_LINES);
     let (_, folder) =
         settings.lines().filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "home")?;
     Some(PathBuf::from(folder.trim())).filter(|folder| folder.ends_with("bin"))
@@ -133,7 +148,7 @@ fn python_home(root: &Path) -> Option<PathBuf> {
 
 /// The programs that a script's first line names.
 fn interpreters(script: &Path) -> Vec<String> {
-    let start = start_of(script);
+    let start = start_of(script, FIRST_LINES);
     let line = start.strip_prefix("#!").and_then(|text| text.lines().next()).unwrap_or_default();
     let words = line.split_whitespace().filter(|word| !word.starts_with('-') && !word.contains('='));
     words.take(if line.contains("/env ") { 2 } else { 1 }).map(str::to_owned).collect()

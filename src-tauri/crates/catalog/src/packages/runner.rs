@@ -56,6 +56,13 @@ pub fn program_name(command: &str) -> String {
     name.trim_end_matches(".exe").trim_end_matches(".cmd").to_owned()
 }
 
+/// Whether a variable of this name says where packages come from.
+pub fn chooses_registry(name: &str) -> bool {
+    let name = name.to_uppercase();
+    ["NPM_CONFIG_", "UV_", "PIP_"].iter().any(|start| name.starts_with(start))
+        && ["REGISTRY", "INDEX", "INDEX_URL"].iter().any(|end| name.ends_with(end))
+}
+
 impl Launcher {
     pub fn registry(self) -> Registry {
         if matches!(self, Self::Uvx | Self::Pipx) { Registry::Pypi } else { Registry::Npm }
@@ -235,11 +242,6 @@ impl Server {
         let mut words = vec![registry.to_owned()];
         words.extend(runner.packages().map(Package::to_string));
         words.extend(runner.python.iter().map(|python| format!("(Python {python})")));
-        let chooses_registry = |name: &str| {
-            let name = name.to_uppercase();
-            ["NPM_CONFIG_", "UV_", "PIP_"].iter().any(|start| name.starts_with(start))
-                && ["REGISTRY", "INDEX", "INDEX_URL"].iter().any(|end| name.ends_with(end))
-        };
         let variables = self.env.iter().filter(|(name, _)| chooses_registry(name));
         let mut settings = runner.options;
         settings.extend(variables.filter_map(|(_, value)| value.clone()));

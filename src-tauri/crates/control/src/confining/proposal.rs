@@ -203,9 +203,9 @@ fn with(context: &Context, server: &Server, process: &Process, known: Known) -> 
 
 impl Draft<'_> {
     fn host(&mut self, rule: &str) {
-        let network = Vec::from_iter(
-            AddressRule::parse(rule).filter(|_| !rule.contains('*')).map(|rule| rule.to_string()),
-        );
+        let parsed = AddressRule::parse(rule).filter(|_| !rule.contains('*')).map(|rule| rule.to_string());
+        // That would be every port of this machine. The user is asked about the one that it turns out to need.
+        let network = Vec::from_iter(parsed.filter(|rule| rule != "localhost"));
         self.sandbox.extend(Sandbox { network, ..Sandbox::default() });
     }
 
@@ -336,7 +336,7 @@ impl Draft<'_> {
     /// A way to the user's keys is theirs to add.
     fn add(&mut self, access: Access, path: &Path, written: String) {
         let is_bundle = path.starts_with(self.context.home.bundles()) && access == Access::Read;
-        if (self.closed.has(path) && !is_bundle) || written.contains('*') {
+        if (self.closed.is_never_offered(path) && !is_bundle) || written.contains('*') {
             return;
         }
         self.sandbox.extend(match access {

@@ -55,6 +55,7 @@ fn hosts_come_from_addresses_and_variables_with_no_part_of_a_password() {
     let env = json!({
         "A_URL": "${secret:url}", "B_URL": "https://api.test/v1?mail=a@b.test", "C_URL": "http://127.0.0.1:3000",
         "GITHUB_TOKEN": "t", "MYSQL_HOST": "m.test", "REDIS_HOST": "::1", "X_HOST": "x.test", "X_PORT": "9",
+        "Y_HOST": "0.0.0.0",
     });
     let network = &proposed(json!({"command": "server", "env": env})).unwrap()["network"];
     let expected = [

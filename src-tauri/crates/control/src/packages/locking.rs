@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use futures_util::{StreamExt, stream};
 use usher_application::App;
-use usher_catalog::packages::{Lock, Tree, lock_path};
+use usher_catalog::packages::{Tree, lock_path};
 use usher_catalog::{Catalog, CatalogFile, Entry, LaunchSpec, OriginKind, Server};
-use usher_downstream::packages::{Builds, Install, Manager};
+use usher_downstream::packages::{Builds, Install};
 use usher_downstream::{Failure, Manifest};
 
 use super::records::{Record, now};
@@ -146,11 +145,7 @@ async fn lock_first(subject: &Subject) -> Locking {
             upkeep::put_off(&subject.context().home);
             let packages =
                 if tree.count() == 1 { "1 package".into() } else { format!("{} packages", tree.count()) };
-            let mut text = format!("is locked at {}, with {packages}.", tree.version);
-            if subject.entry().is_confined() && !tree.scripts().is_empty() {
-                text += " Their install scripts are not confined by its sandbox.";
-            }
-            subject.report(Outcome::Changed, &text)
+            subject.report(Outcome::Changed, &format!("is locked at {}, with {packages}.", tree.version))
         }
         Err(why) => {
             subject.note(|record| record.refusal = Some(why.clone()));
@@ -166,7 +161,7 @@ async fn find_tree(
     started: &mut Option<Result<Arc<Manifest>, Failure>>,
 ) -> Result<Tree, String> {
     let it = |why: String| format!("it {}", why.trim_end_matches('.'));
-    // An install is another folder, so the data would be missing there, and again after an update or a restore.
+    // What it saved under a lock would be missing from its launcher's copy after a restore.
     if let Some(name) =
         subject.members.iter().find_map(|it| crate::confining::missing_data_variable(&it.entry.server))
     {
@@ -176,7 +171,7 @@ async fn find_tree(
     }
     let manager = subject.manager(true).await.map_err(it)?;
     manager.check_faithful().await.map_err(|why| why.0)?;
-    let mut aged = if manager.has_cached().await { None } else { aged_tree(subject, &manager).await };
+    let mut aged = if manager.has_cached().await { None } else { manager.resolve_aged(&subject.lock).await };
     loop {
         let is_last = aged.is_none();
         let tree = match aged.take() {
@@ -184,7 +179,7 @@ async fn find_tree(
             None => manager.resolve_as_launcher().await.map_err(|why| why.0)?,
         };
         match manager.install(&tree, Builds::Any).await {
-            Ok(_) => {}
+            Ok(install) => manager.check_data(&install).await.map_err(|why| why.0)?,
             Err(why) if is_last => return Err(why.0),
             Err(_) => continue,
         }
@@ -206,15 +201,6 @@ async fn find_tree(
             return Err(format!("without its launcher {}", it(failure.for_person())));
         }
     }
-}
-
-/// Where the launcher has nothing cached, there is no tree to be faithful to but for the server's own version.
-/// Its dependencies then need not be younger than an update's.
-async fn aged_tree(subject: &Subject, manager: &Manager) -> Option<Tree> {
-    let days = Lock::load(&subject.lock).ok()?.minimum_age_days;
-    let newest = manager.newest(Builds::As(&Tree::default())).await.ok()?;
-    let before = SystemTime::now().checked_sub(Duration::from_secs(u64::from(days) * 24 * 3600));
-    manager.resolve(before, None, Builds::Any).await.ok().filter(|tree| tree.version == newest)
 }
 
 /// Gives the first one's manifest.

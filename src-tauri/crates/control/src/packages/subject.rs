@@ -8,7 +8,7 @@ use usher_application::App;
 use usher_catalog::packages::{Lock, Pinned, Runner, Tree, lock_path};
 use usher_catalog::trust::Trust;
 use usher_catalog::{Catalog, CatalogFile, Context, Entry, Launch, Obstacle, Origin, OriginKind, Server};
-use usher_downstream::packages::{Manager, save_tree};
+use usher_downstream::packages::{Manager, carry_data, save_tree};
 use usher_downstream::{Client, Failure, Manifest, Supervisor, Unattended};
 use usher_home::Stored;
 use usher_secrets::Reference;
@@ -191,6 +191,9 @@ impl Subject {
     pub fn switch(&self, tree: Option<&Tree>, action: &str) -> Result<(), Error> {
         let context = self.context();
         self.tree.iter().try_for_each(|tree| save_tree(&context.home, tree))?;
+        if let Some((from, to)) = self.tree.as_ref().zip(tree) {
+            carry_data(&context.home, from, to)?;
+        }
         let was_expected = change_lock(context, &self.lock, action, |lock| {
             let (now, before) = (lock.trees.get(&self.key), self.tree.as_ref());
             let is_expected = now == before || now == tree;

@@ -1,10 +1,8 @@
 //! Finding a newer tree, trying it beside the one in force, and switching between them.
 
-use std::time::{Duration, SystemTime};
-
 use usher_application::App;
-use usher_catalog::packages::{Lock, Tree, is_newer};
-use usher_downstream::packages::{Builds, Manager, load_tree, save_tree};
+use usher_catalog::packages::{Tree, is_newer};
+use usher_downstream::packages::{Builds, Manager, data_of, load_tree, save_tree};
 use usher_downstream::review::{Review, changes_between};
 use usher_downstream::{Manifest, Supervisor, make_visible};
 use usher_home::files;
@@ -147,14 +145,8 @@ async fn look(subject: &Subject, manager: &Manager, current: &Tree, terms: Terms
     if !is_wanted(&newest) && !terms.dependencies {
         return Ok(Found::Nothing);
     }
-    let age = if terms.now {
-        0
-    } else {
-        Lock::load(&subject.lock).map_err(|why| why.to_string())?.minimum_age_days
-    };
-    let before =
-        SystemTime::now().checked_sub(Duration::from_secs(u64::from(age) * 24 * 3600)).filter(|_| age > 0);
-    let tree = manager.resolve(before, Some(current), builds).await.map_err(|why| match age {
+    let age = if terms.now { 0 } else { manager.minimum_age(&subject.lock).await.map_err(|why| why.0)? };
+    let tree = manager.resolve(age, Some(current), builds).await.map_err(|why| match age {
         0 => why.0,
         _ => format!("{newest} is out, but no tree of releases {} old was found. {why}", days(age)),
     })?;
@@ -251,6 +243,12 @@ async fn try_tree(
     removed.dedup();
     if !removed.is_empty() {
         waiting.reasons.push(format!("it no longer has {}", removed.join(", ")));
+    }
+    if let Some(file) = subject.tree.as_ref().and_then(|current| data_of(&subject.context().home, current)) {
+        let file = make_visible(&file.to_string_lossy()).into_owned();
+        waiting.reasons.push(format!(
+            "it saves {file} inside its package, and open sessions would go on with the old version's copy of that"
+        ));
     }
     if !waiting.changes.is_empty() {
         waiting.reasons.push("it changes what it tells the agent".to_owned());

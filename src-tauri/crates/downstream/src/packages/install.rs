@@ -4,6 +4,7 @@
 //! whatever its orphans go on writing, no server starts from half an install. Nor is one changed under a running
 //! server: a new Node or Python gets another beside it.
 
+use std::cmp::Reverse;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -13,7 +14,7 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use usher_catalog::packages::{Registry, Tree};
 use usher_home::{Home, files, stored};
 
-use super::{Builds, Error, Manager, npm, python};
+use super::{Builds, Error, Manager, data, npm, python};
 
 const VERSION: u64 = 1;
 const RECEIPT: &str = "installed.json";
@@ -27,12 +28,14 @@ struct Receipt {
     /// The system, and what the install needs of Node or asked of Python.
     runtime: String,
     python: Option<Python>,
+    /// The name of the server's own package.
+    #[serde(default)]
+    package: String,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Python {
     program: PathBuf,
-    prefix: PathBuf,
     stamp: Option<String>,
 }
 
@@ -41,11 +44,11 @@ pub struct Install {
     receipt: Receipt,
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-fn modified(path: &Path) -> Option<SystemTime> {
+pub(super) fn modified(path: &Path) -> Option<SystemTime> {
     fs::metadata(path).and_then(|about| about.modified()).ok()
 }
 
@@ -61,8 +64,16 @@ impl Install {
         Self::at(home.packages().join(next()?).join(next()?))
     }
 
-    pub(super) fn python_folder(&self) -> Option<PathBuf> {
-        self.receipt.python.as_ref().map(|python| python.prefix.clone())
+    /// Those in these trees' folders. The one that was started last comes first.
+    fn all_in(parents: impl IntoIterator<Item = PathBuf>) -> Vec<Self> {
+        let mut all: Vec<_> =
+            parents.into_iter().flat_map(|parent| entries(&parent)).filter_map(Self::at).collect();
+        all.sort_by_cached_key(|install| Reverse(modified(&install.folder.join(RECEIPT))));
+        all
+    }
+
+    pub(super) fn all_of(home: &Home, tree: &Tree) -> Vec<Self> {
+        Self::all_in([home.packages().join(tree.digest())])
     }
 
     fn fits(&self, runtime: &str) -> bool {
@@ -76,11 +87,9 @@ impl Install {
 
     /// Makes the next start install the tree again. The files stay for the servers that run from them.
     pub fn discard_all(home: &Home, tree: &Tree) {
-        for folder in entries(&home.packages().join(tree.digest())) {
-            if let Some(Self { folder, mut receipt }) = Self::at(folder) {
-                receipt.runtime.clear();
-                let _ = stored::write(&folder.join(RECEIPT), VERSION, &receipt);
-            }
+        for Self { folder, mut receipt } in Self::all_of(home, tree).into_iter().rev() {
+            receipt.runtime.clear();
+            let _ = stored::write(&folder.join(RECEIPT), VERSION, &receipt);
         }
     }
 }
@@ -123,10 +132,15 @@ impl Manager {
             Registry::Npm => npm::install(self, tree, attempt.path()).await.map(|()| None)?,
             Registry::Pypi => {
                 let found = python::install(self, tree, attempt.path(), builds).await?;
-                Some(Python { stamp: python::stamp(&found.base), program: found.base, prefix: found.prefix })
+                Some(Python { stamp: python::stamp(&found.base), program: found.base })
             }
         };
-        let receipt = Receipt { runtime, python };
+        let receipt = Receipt { runtime, python, package: self.runner.package.name.clone() };
+        data::note_shipped(attempt.path())?;
+        let mut earlier = Install::all_in(entries(&self.home().packages())).into_iter();
+        if let Some(last) = earlier.find(|install| install.receipt.package == receipt.package) {
+            data::copy(&last.folder, attempt.path())?;
+        }
         stored::write(&attempt.path().join(RECEIPT), VERSION, &receipt)?;
         Ok(Install { folder: attempt.keep(), receipt })
     }
@@ -148,7 +162,7 @@ pub fn load_tree(home: &Home, digest: &str) -> Option<Tree> {
 }
 
 /// Deletes failed attempts, and the installs that have not been started since `before` and are not running. A tree
-/// that `is_wanted` keeps the one that was started last.
+/// that `is_wanted` keeps the one that was started last, and one in which a server has saved something stays.
 pub fn prune(home: &Home, before: SystemTime, is_wanted: impl Fn(&str) -> bool) {
     let commands = std::cell::LazyCell::new(running_commands);
     let in_use = |folder: &Path| commands.iter().any(|word| word.starts_with(folder));
@@ -161,7 +175,8 @@ pub fn prune(home: &Home, before: SystemTime, is_wanted: impl Fn(&str) -> bool) 
         attempts.pop_if(|last| is_wanted(&name) && last.join(RECEIPT).exists());
         for folder in attempts {
             let used = modified(&folder.join(RECEIPT));
-            if used.map_or_else(|| is_abandoned(&folder), |used| used < before && !in_use(&folder)) {
+            let is_spare = |used| used < before && !in_use(&folder) && data::saved_in(&folder).is_empty();
+            if used.map_or_else(|| is_abandoned(&folder), is_spare) {
                 // First, so that nothing starts from what is left if the rest cannot go.
                 let _ = fs::remove_file(folder.join(RECEIPT));
                 let _ = fs::remove_dir_all(folder);

@@ -3,15 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Output;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use tempfile::TempDir;
 use usher_application::App;
-use usher_catalog::packages::{Launcher, Registry, Runner, Tree};
+use usher_catalog::packages::{Launcher, Lock, Registry, Runner, Tree, chooses_registry, program_name};
 use usher_catalog::{Entry, Environment, OriginKind, Process};
 use usher_home::{Home, files};
 
-use super::{Error, locate_launcher, npm, python};
+use super::{Error, locate_launcher, npm, python, scripts};
 use crate::run_once;
 
 /// An add-on may have to be compiled, or a browser fetched.
@@ -42,26 +42,54 @@ pub struct Manager {
 impl Manager {
     /// `runner` and `process` are the entry's, with their placeholders expanded.
     pub async fn new(app: &App, entry: &Entry, runner: Runner, mut process: Process) -> Self {
-        let launcher = locate_launcher(app, &runner, &mut process).await;
+        let mut launcher = locate_launcher(app, &runner.command, &mut process).await;
         let is_of_project = entry.origin.kind == OriginKind::Project
             || entry.server.projects.is_some()
             || entry.server.working_directory.is_some();
-        let mut env =
-            if process.sandbox.is_some() { app.context.env.clone() } else { Environment::default() };
-        entry.withheld.iter().for_each(|name| env.remove(name));
-        process.env.iter().for_each(|(name, value)| env.set(name, value));
-        Self { app: app.clone(), runner, process, env, launcher, is_of_project }
+        let mut tools = process.clone();
+        if process.sandbox.is_some() {
+            tools.env = app.context.env.clone();
+            entry.withheld.iter().for_each(|name| tools.env.remove(name));
+            // npm and uv run outside the sandbox, so somebody else's launch chooses nothing of them but a registry.
+            let is_others = entry.origin.is_shared();
+            for (name, value) in process.env.iter() {
+                if !is_others || is_for_registry(&name.to_string_lossy()) {
+                    tools.env.set(name, value);
+                }
+            }
+            if is_others {
+                launcher = locate_launcher(app, &program_name(&runner.command), &mut tools).await;
+            }
+        }
+        Self { app: app.clone(), runner, process, env: tools.env, launcher, is_of_project }
+    }
+
+    /// Whether no package's code may run outside a sandbox.
+    pub(super) fn is_confined(&self) -> bool {
+        self.process.sandbox.is_some()
+    }
+
+    /// uv then refuses to be told to refresh anything.
+    pub(super) fn is_uv_offline(&self) -> bool {
+        self.env.get("UV_OFFLINE").is_some_and(|value| !["", "0", "false"].contains(&value))
     }
 
     pub(super) fn home(&self) -> &Home {
         &self.app.context.home
     }
 
+    pub(super) fn check_registry(&self) -> Result<(), Error> {
+        match self.other_settings() {
+            Some((file, tool)) => {
+                Err(Error(format!("{file} chooses a registry, and {tool} does not read that")))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Says why this machine's launcher runs something that a lock would not.
     pub async fn check_faithful(&self) -> Result<(), Error> {
-        if let Some((file, tool)) = self.other_settings() {
-            return Err(Error(format!("{file} chooses a registry, and {tool} does not read that")));
-        }
+        self.check_registry()?;
         match self.runner.registry() {
             Registry::Npm => npm::check_faithful(self).await,
             Registry::Pypi => self.tool().map(drop),
@@ -92,14 +120,32 @@ impl Manager {
         })
     }
 
-    /// The newest tree of releases from `before` that time, for the same Python as `current`.
+    /// In days: that of this lock, or npm's own if it is longer, since Usher's takes its place.
+    pub async fn minimum_age(&self, lock: &Path) -> Result<u16, Error> {
+        let days = Lock::load(lock).map_err(|why| Error(why.to_string()))?.minimum_age_days;
+        Ok(match self.runner.registry() {
+            Registry::Npm => days.max(npm::minimum_age(self).await?),
+            Registry::Pypi => days,
+        })
+    }
+
+    /// Where the launcher has nothing cached, there is no tree to be faithful to but for the server's own version.
+    /// Its dependencies then need not be younger than an update's in that `lock`.
+    pub async fn resolve_aged(&self, lock: &Path) -> Option<Tree> {
+        let days = self.minimum_age(lock).await.ok()?;
+        let newest = self.newest(Builds::As(&Tree::default())).await.ok()?;
+        self.resolve(days, None, Builds::Any).await.ok().filter(|tree| tree.version == newest)
+    }
+
+    /// The newest tree of releases that are at least so many days old, for the same Python as `current`.
     pub async fn resolve(
         &self,
-        before: Option<SystemTime>,
+        days: u16,
         current: Option<&Tree>,
         builds: Builds<'_>,
     ) -> Result<Tree, Error> {
-        let before = before.and_then(|time| jiff::Timestamp::try_from(time).ok());
+        let age = jiff::SignedDuration::from_hours(i64::from(days) * 24);
+        let before = jiff::Timestamp::now().checked_sub(age).ok().filter(|_| days > 0);
         let before = before.map(|time| time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
         let python = current.and_then(|tree| tree.python.as_deref());
         self.checked(match self.runner.registry() {
@@ -169,7 +215,7 @@ impl Manager {
                 .iter()
                 .find_map(|file| usher_os::find_program(name, file.parent()?.as_os_str(), &self.process.cwd)),
             None => {
-                let path = self.process.env.get("PATH").unwrap_or_default();
+                let path = self.env.get("PATH").unwrap_or_default();
                 usher_os::find_program(name, path.as_ref(), &self.process.cwd)
             }
         };
@@ -204,6 +250,10 @@ impl Manager {
             env.set(format!("npm_config_{name}"), value);
         }
         env.set("NO_COLOR", "1");
+        if self.is_confined() {
+            env.set(scripts::INSTALL, cwd);
+            env.set("USHER_HOME", self.home().path());
+        }
         let args = args.iter().map(|&arg| arg.to_owned()).collect();
         let process = Process { command: program.to_owned(), args, cwd: cwd.to_owned(), env, sandbox: None };
         let output = run_once(&self.app, process, PATIENCE).await;
@@ -223,12 +273,18 @@ impl Manager {
         let lines: Vec<_> = lines.into_iter().filter(|line| !is_noise(line)).collect();
         let last = lines[lines.len().saturating_sub(LAST_LINES)..].join("\n");
         let last = self.app.redactor.redact(&last);
-        let name = usher_catalog::packages::program_name(program);
+        let name = program_name(program);
         Error(format!(
             "{name} failed: {}",
             if last.is_empty() { "it did not say why" } else { last.trim_end_matches('.') }
         ))
     }
+}
+
+fn is_for_registry(name: &str) -> bool {
+    let is_login =
+        ["_AUTH", "TOKEN", "_USERNAME", "_PASSWORD"].iter().any(|end| name.to_uppercase().ends_with(end));
+    chooses_registry(name) || is_login
 }
 
 pub(super) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {

@@ -42,12 +42,17 @@ struct Resolved {
 
 /// Runs npm in `folder`, with the settings of the server's project for as long as that takes.
 async fn npm(manager: &Manager, subcommand: &str, args: &[&str], folder: &Path) -> Result<Output, Error> {
+    let usher = usher_catalog::release::program().map_err(|cause| Error(cause.to_string()))?;
+    let shell = format!("--script-shell={}", usher.display());
+    // npm builds a git repository as it resolves it, and no lock can have one.
+    let confining =
+        if manager.is_confined() { vec![&*shell, "--git=no-git-for-a-confined-server"] } else { vec![] };
     let cwd = &manager.process.cwd;
     let project = cwd.ancestors().find(|folder| folder.join("package.json").exists()).unwrap_or(cwd);
     let settings = fs::read(project.join(".npmrc")).ok().filter(|_| manager.is_of_project);
     let copy = folder.join(".npmrc");
     settings.iter().try_for_each(|settings| write(&copy, settings))?;
-    let output = manager.run(&[subcommand], &[&PLAINLY, args].concat(), folder).await;
+    let output = manager.run(&[subcommand], &[&PLAINLY, &confining[..], args].concat(), folder).await;
     let _ = fs::remove_file(copy);
     output
 }
@@ -104,37 +109,7 @@ pub(super) async fn check_faithful(manager: &Manager) -> Result<(), Error> {
             program.is_file().then_some(program)
         };
     }
-    if let Some(copy) = copy {
-        return Err(Error(format!("its launcher runs the copy in {}", copy.display())));
-    }
-    match cached_folder(manager).await.and_then(|folder| written_since_install(&folder, &runner.package)) {
-        Some(file) => Err(Error(format!(
-            "it keeps {} in its launcher's copy, and would start without that",
-            file.display()
-        ))),
-        None => Ok(()),
-    }
-}
-
-/// A file that the server has put into its own package. npm writes its hidden lock last.
-fn written_since_install(folder: &Path, package: &Package) -> Option<PathBuf> {
-    let modules = folder.join("node_modules");
-    let installed =
-        fs::metadata(modules.join(".package-lock.json")).and_then(|about| about.modified()).ok()?;
-    let mut left = vec![modules.join(&package.name)];
-    while let Some(folder) = left.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let Ok(about) = entry.metadata() else { continue };
-            let is_disposable =
-                entry.file_name() == "node_modules" || entry.path().extension().is_some_and(|it| it == "log");
-            if about.is_dir() && !is_disposable {
-                left.push(entry.path());
-            } else if !is_disposable && about.modified().is_ok_and(|time| time > installed) {
-                return Some(entry.path());
-            }
-        }
-    }
-    None
+    copy.map_or(Ok(()), |copy| Err(Error(format!("its launcher runs the copy in {}", copy.display()))))
 }
 
 pub(super) async fn newest(manager: &Manager) -> Result<String, Error> {
@@ -145,23 +120,31 @@ pub(super) async fn newest(manager: &Manager) -> Result<String, Error> {
     newest.map(str::to_owned).ok_or_else(|| Error(format!("the registry has no {package}")))
 }
 
+/// In whole days, from `min-release-age` and `before`.
+pub(super) async fn minimum_age(manager: &Manager) -> Result<u16, Error> {
+    let settings = ask(manager, "config", &["list"]).await?;
+    let before = settings["before"].as_str().and_then(|time| time.parse::<jiff::Timestamp>().ok());
+    let since = before.map(|time| jiff::Timestamp::now().duration_since(time).as_secs_f64() / 86_400.0);
+    Ok(since.or(settings["min-release-age"].as_f64()).unwrap_or_default().ceil() as u16)
+}
+
 pub(super) async fn is_dated(manager: &Manager, version: &str) -> Result<bool, Error> {
     let release = format!("{}@{version}", manager.runner.package.name);
     let answer = ask(manager, "view", &[&release, "time"]).await?;
     Ok(answer.get(0).unwrap_or(&answer).get(version).is_some())
 }
 
-pub(super) async fn cached_lock(manager: &Manager) -> Option<String> {
-    fs::read_to_string(cached_folder(manager).await?.join(LOCK_FILE)).ok()
-}
-
-/// Where `npx` keeps this launch's packages.
-async fn cached_folder(manager: &Manager) -> Option<PathBuf> {
+/// The lock in the folder where `npx` keeps this launch's packages.
+pub(super) async fn cached_lock_file(manager: &Manager) -> Option<PathBuf> {
     (manager.runner.launcher == Launcher::Npx).then_some(())?;
     let mut written: Vec<_> = manager.runner.packages().map(Package::to_string).collect();
     written.sort();
     let name = hex::encode(&Sha512::digest(written.join("\n"))[..8]);
-    Some(setting(manager, "cache").await.ok()?.join("_npx").join(name))
+    Some(setting(manager, "cache").await.ok()?.join("_npx").join(name).join(LOCK_FILE))
+}
+
+pub(super) async fn cached_lock(manager: &Manager) -> Option<String> {
+    fs::read_to_string(cached_lock_file(manager).await?).ok()
 }
 
 /// npm keeps what it can of `earlier`.

@@ -12,7 +12,7 @@ use usher_home::files;
 use super::Error;
 use super::manager::{Builds, Manager, printed, read, write};
 
-const ENVIRONMENT: &str = "venv";
+pub(super) const ENVIRONMENT: &str = "venv";
 /// Run without `site`, so that no package's `.pth` file runs.
 const DESCRIBE: &str = "\
 import glob, json, os, sys
@@ -20,9 +20,9 @@ from importlib.metadata import distributions
 root = glob.escape(os.path.dirname(os.path.dirname(sys.executable)))
 found = list(distributions(path=glob.glob(root + '/lib/*/site-packages') or glob.glob(root + '/Lib/site-packages')))
 print(json.dumps({
-    'python': '%d.%d' % sys.version_info[:2],
+    'python': '%d.%d.%d' % sys.version_info[:3],
     'base': os.path.realpath(getattr(sys, '_base_executable', sys.executable)),
-    'prefix': os.path.realpath(sys.base_prefix),
+    'environment': os.path.dirname(os.path.dirname(sys.executable)),
     'pins': ['%s==%s' % (it.metadata['Name'], it.version) for it in found],
     'local': [it.metadata['Name'] for it in found if it.read_text('direct_url.json')],
 }))";
@@ -32,7 +32,7 @@ print(json.dumps({
 pub(super) struct Description {
     python: String,
     pub base: PathBuf,
-    pub prefix: PathBuf,
+    environment: PathBuf,
     pins: Vec<String>,
     local: Vec<String>,
 }
@@ -50,9 +50,16 @@ async fn launchers(manager: &Manager, is_offline: bool) -> Result<Description, E
     args.extend(written[1..].iter().flat_map(|other| ["--with", other]));
     args.extend(runner.python.iter().flat_map(|python| ["--python", python]));
     args.extend(is_offline.then_some("--offline"));
-    args.extend(if runner.is_uncached { &["--isolated", "--refresh"][..] } else { &[] });
+    args.extend(manager.is_confined().then_some("--no-build"));
+    args.extend(runner.is_uncached.then_some("--isolated"));
+    args.extend((runner.is_uncached && !is_offline && !manager.is_uv_offline()).then_some("--refresh"));
     args.extend(["python", "-I", "-S", "-c", DESCRIBE]);
     description(&manager.run(&["tool", "run"], &args, manager.scratch()?.path()).await?)
+}
+
+/// The settings file of the environment that `uvx` has for this launch.
+pub(super) async fn cached_settings_file(manager: &Manager) -> Option<PathBuf> {
+    Some(launchers(manager, true).await.ok()?.environment.join("pyvenv.cfg"))
 }
 
 pub(super) async fn has_cached(manager: &Manager) -> bool {
@@ -64,13 +71,40 @@ pub(super) async fn resolve_as_launcher(manager: &Manager) -> Result<Tree, Error
     if let Some(name) = found.local.first() {
         return Err(Error(format!("its launcher runs a copy of {name} that is not from a registry")));
     }
-    resolve_within(manager, &found.pins, None, Some(&found.python), Builds::Any).await
+    // A lock should suit each patch release of this Python, but some packages need a later one than the first.
+    let series = found.python.rsplit_once('.').map(|(series, _)| series);
+    match resolve_within(manager, &found.pins, None, series, Builds::Any).await {
+        Ok(tree) => Ok(tree),
+        Err(_) => resolve_within(manager, &found.pins, None, Some(&found.python), Builds::Any).await,
+    }
 }
 
-fn limits(builds: Builds<'_>) -> Vec<&str> {
-    let Builds::As(tree) = builds else { return Vec::new() };
-    let built = tree.scripts().into_iter().flat_map(|name| ["--no-binary", name]);
-    ["--only-binary", ":all:"].into_iter().chain(built).collect()
+/// uv cannot be told to build in a sandbox, so for a confined server it builds nothing.
+fn limits<'a>(manager: &Manager, builds: Builds<'a>) -> Vec<&'a str> {
+    let built = match builds {
+        _ if manager.is_confined() => Default::default(),
+        Builds::As(tree) => tree.scripts(),
+        Builds::Any => return Vec::new(),
+    };
+    ["--only-binary", ":all:"]
+        .into_iter()
+        .chain(built.into_iter().flat_map(|name| ["--no-binary", name]))
+        .collect()
+}
+
+/// Runs `uv pip`, and says so if the sandbox is why it found nothing to install.
+async fn pip(manager: &Manager, subcommand: &str, args: &[&str], folder: &Path) -> Result<(), Error> {
+    match manager.run(&["pip", subcommand], args, folder).await {
+        Err(Error(why))
+            if manager.is_confined() && (why.contains("--no-build") || why.contains("wheels")) =>
+        {
+            Err(Error(format!(
+                "{why}. A build would run outside its sandbox. To allow one, take the sandbox off, lock the server, and \
+             confine it again"
+            )))
+        }
+        outcome => outcome.map(drop),
+    }
 }
 
 /// The `pylock.toml` of these requirements, for every system.
@@ -87,16 +121,39 @@ async fn compile(
     write(&scratch.path().join("pins.txt"), pins.join("\n"))?;
     let mut args = vec!["wanted.in", "--constraint", "pins.txt", "--output-file", "pylock.toml"];
     args.extend(["--universal", "--generate-hashes", "--system", "--quiet"]);
-    args.extend(before.into_iter().flat_map(|time| ["--exclude-newer", time]));
     args.extend(manager.runner.python.iter().flat_map(|python| ["--python", python]));
     args.extend(python.into_iter().flat_map(|python| ["--python-version", python]));
     // Without this, uv believes its cached list of releases for ten minutes.
+    let is_fresh = pins.is_empty() && !manager.is_uv_offline();
     args.extend(
-        pins.is_empty().then_some(["--refresh-package", &manager.runner.package.name]).into_iter().flatten(),
+        is_fresh.then_some(["--refresh-package", &manager.runner.package.name]).into_iter().flatten(),
     );
-    manager.run(&["pip", "compile"], &[&args, more].concat(), scratch.path()).await?;
-    let lock = read(&scratch.path().join("pylock.toml"))?.parse();
-    lock.map_err(|_| Error("uv wrote a lock that Usher cannot read".into()))
+    let run = async |limit: &[&str]| {
+        let file = scratch.path().join("pylock.toml");
+        let _ = fs::remove_file(&file);
+        pip(manager, "compile", &[&args, more, limit].concat(), scratch.path()).await?;
+        read(&file)?.parse().map_err(|_| Error("uv wrote a lock that Usher cannot read".into()))
+    };
+    let Some(before) = before else { return run(&[]).await };
+    // The option would replace the user's own `exclude-newer`, which may be stricter. If that lets a younger release
+    // through, it is not. A first try that may build could run one that is too young.
+    let unbuilt = if more.contains(&"--only-binary") { &[][..] } else { &["--only-binary", ":all:"] };
+    match run(unbuilt).await {
+        Ok(lock) if is_older(&lock, before) => Ok(lock),
+        _ => run(&["--exclude-newer", before]).await,
+    }
+}
+
+/// Whether each of its files is known to have been uploaded before then.
+fn is_older(lock: &DocumentMut, time: &str) -> bool {
+    let uploaded = |file: &InlineTable| Some(file.get("upload-time")?.as_datetime()?.to_string());
+    packages(lock).flat_map(files_of).all(|file| uploaded(file).is_some_and(|uploaded| *uploaded < *time))
+}
+
+fn files_of(package: &Table) -> impl Iterator<Item = &InlineTable> {
+    let wheels = package.get("wheels").and_then(|wheels| wheels.as_array()).into_iter().flatten();
+    let source = package.get("sdist").and_then(|source| source.as_inline_table());
+    wheels.filter_map(|wheel| wheel.as_inline_table()).chain(source)
 }
 
 fn packages(lock: &DocumentMut) -> impl Iterator<Item = &Table> {
@@ -111,7 +168,7 @@ pub(super) async fn newest(
 ) -> Result<String, Error> {
     let package = &manager.runner.package;
     let python = python.or(if let Builds::As(tree) = builds { tree.python.as_deref() } else { None });
-    let more = [&["--no-deps"][..], &limits(builds)].concat();
+    let more = [&["--no-deps"][..], &limits(manager, builds)].concat();
     let lock = compile(manager, &package.to_string(), &[], before, python, &more).await?;
     let version = packages(&lock).next().and_then(|found| found.get("version")?.as_str());
     version.map(str::to_owned).ok_or_else(|| Error(format!("the registry has no {package}")))
@@ -143,7 +200,7 @@ async fn resolve_within(
     builds: Builds<'_>,
 ) -> Result<Tree, Error> {
     let written: Vec<_> = manager.runner.packages().map(Package::to_string).collect();
-    let lock = compile(manager, &written.join("\n"), pins, before, python, &limits(builds)).await?;
+    let lock = compile(manager, &written.join("\n"), pins, before, python, &limits(manager, builds)).await?;
     let oldest = lock.get("requires-python").and_then(|range| range.as_str()?.strip_prefix(">="));
     let mut tree = Tree {
         python: oldest.map(str::to_owned),
@@ -157,19 +214,19 @@ async fn resolve_within(
 /// Without its addresses. One that is not from a registry is left with no hashes, and so is refused.
 fn distribution(package: &Table) -> Distribution {
     let text = |key: &str| Some(package.get(key)?.as_str()?.to_owned());
-    let wheels = package.get("wheels").and_then(|wheels| wheels.as_array()).into_iter().flatten();
-    let wheels: Vec<_> = wheels.filter_map(|wheel| wheel.as_inline_table()).collect();
-    let source = package.get("sdist").and_then(|source| source.as_inline_table());
     let hash = |file: &InlineTable| {
         Some(format!("sha256:{}", file.get("hashes")?.as_inline_table()?.get("sha256")?.as_str()?))
     };
-    let mut hashes: Vec<_> = wheels.iter().copied().chain(source).filter_map(hash).collect();
+    let mut hashes: Vec<_> = files_of(package).filter_map(hash).collect();
     hashes.sort();
     Distribution {
         name: text("name").unwrap_or_default(),
         version: text("version").unwrap_or_default(),
         marker: text("marker"),
-        is_source_only: wheels.is_empty(),
+        is_source_only: package
+            .get("wheels")
+            .and_then(|wheels| wheels.as_array())
+            .is_none_or(|wheels| wheels.is_empty()),
         hashes,
     }
 }
@@ -205,7 +262,7 @@ pub(super) async fn install(
     // Before anything is installed, since a package could take the place of `json`.
     let found = description(&manager.run_program(&python, &["-I", "-S", "-c", DESCRIBE], folder).await?)?;
     let args = ["requirements.txt", "--require-hashes", "--compile-bytecode", "--quiet", "--python", &python];
-    manager.run(&["pip", "sync"], &[&args[..], &limits(builds)].concat(), folder).await?;
+    pip(manager, "sync", &[&args[..], &limits(manager, builds)].concat(), folder).await?;
     Ok(found)
 }
 

@@ -82,6 +82,7 @@ impl Filter {
         for (call, flags) in [(SYS_sendto, 3), (SYS_sendmsg, 2), (SYS_sendmmsg, 3)] {
             self.rule(call, &[has(flags, MSG_FASTOPEN)], fail(EOPNOTSUPP));
         }
+        self.rule(SYS_setsockopt, &[is(1, IPPROTO_TCP), is(2, TCP_FASTOPEN_CONNECT)], fail(EOPNOTSUPP));
         // These route a packet by way of another host.
         for (level, option) in [
             (IPPROTO_IP, IP_OPTIONS),

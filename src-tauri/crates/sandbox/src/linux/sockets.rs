@@ -6,9 +6,10 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rustix::io::{Errno, Result};
 use rustix::net::{self, AddressFamily, SocketAddrUnix};
@@ -17,7 +18,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::spawn_blocking;
 use usher_catalog::sandbox::Address;
 
-use super::caller::Call;
+use super::caller::{Call, Found};
 use super::names::Names;
 use crate::gate::{Failed, Gate, Way};
 use crate::{Access, Files, Refusal, Refused, proxy};
@@ -32,6 +33,8 @@ pub(super) struct Sockets {
     gate: Arc<Gate>,
     files: Arc<Files>,
     names: Names,
+    /// When the newest of the server's folders was made, by the file system's clock.
+    began: Option<SystemTime>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -62,7 +65,8 @@ fn number(error: &io::Error) -> Errno {
 
 impl Sockets {
     pub fn new(gate: Arc<Gate>, files: Arc<Files>) -> Self {
-        Self { gate, files, names: Names::default() }
+        let began = files.private.iter().filter_map(|folder| folder.metadata().ok()?.created().ok()).max();
+        Self { gate, files, names: Names::default(), began }
     }
 
     /// Only on a socket file, which Landlock lets it make in its own folders alone.
@@ -114,9 +118,7 @@ impl Sockets {
         let file = call.find(libc::AT_FDCWD, path)?;
         let is_listed =
             self.files.granted.iter().any(|(path, access)| *path == file.path && *access == Access::Write);
-        // A second name would bring another program's socket into the server's folder.
-        if is_listed || (self.files.is_private(&file.path) && rustix::fs::stat(file.handle())?.st_nlink == 1)
-        {
+        if is_listed || self.is_own(&file) {
             return net::connect(socket, &SocketAddrUnix::new(file.handle())?);
         }
         // The C library tries these by itself, and does without them.
@@ -125,6 +127,13 @@ impl Sockets {
             self.gate.refusals.add(Refusal { kind: Refused::Socket, target, can_allow: false });
         }
         Err(Errno::ACCESS)
+    }
+
+    /// A second name, or a move from a listed folder, would bring another program's socket into the server's own.
+    fn is_own(&self, socket: &Found) -> bool {
+        let Ok(about) = std::fs::metadata(socket.handle()) else { return false };
+        let is_older = about.created().ok().zip(self.began).is_some_and(|(made, began)| made < began);
+        self.files.is_private(&socket.path) && about.nlink() == 1 && !is_older
     }
 
     async fn connect_to_host(

@@ -3,7 +3,6 @@
 //! Only the filling of the launchers' caches has a network. So a launcher is timed at its best, with nothing to ask
 //! of a registry.
 
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -77,28 +76,6 @@ impl Real {
     fn args(&self) -> Vec<&str> {
         if self.launcher == "npx" { vec!["-y", self.package] } else { vec![self.package] }
     }
-
-    /// Fetches its packages, and runs none of them.
-    fn fetch(&self, sandbox: &Sandbox) {
-        let online = |program| {
-            let mut command = sandbox.command(program);
-            let is_for_network =
-                |name: &str| ["CERT", "PROXY"].iter().any(|it| name.to_uppercase().contains(it));
-            command.envs(std::env::vars().filter(|(name, _)| is_for_network(name)));
-            command.env_remove("npm_config_offline").env_remove("UV_OFFLINE").env("UV_SYSTEM_CERTS", "1");
-            command
-        };
-        let run = |command: &mut Command| drop(Run::of(command).ok());
-        if self.launcher == "npx" {
-            return run(online("npx").args(["-y", "--package", self.package, "node", "--version"]));
-        }
-        run(online("uvx").args(["--from", self.package, "python", "--version"]));
-        // A lock also has the packages of other systems.
-        let wanted = sandbox.write("wanted.in", self.package);
-        run(online("uv")
-            .args(["pip", "compile", "--universal", "--generate-hashes", "--system"])
-            .arg(wanted));
-    }
 }
 
 pub fn run() -> Result<Table> {
@@ -110,7 +87,7 @@ pub fn run() -> Result<Table> {
     sandbox.set_env("npm_config_cache", tools::target_dir().join("launchers/npm"));
     sandbox.set_env("UV_CACHE_DIR", tools::target_dir().join("launchers/uv"));
     Run::of(sandbox.command("git").arg("init")).ok();
-    servers.iter().for_each(|server| server.fetch(&sandbox));
+    servers.iter().for_each(|server| sandbox.fetch_package(server.launcher, &[server.package]));
     eprint!("{}", Run::of(sandbox.offline_command(binary("usher")).arg("lock")).ok());
 
     let columns = [
