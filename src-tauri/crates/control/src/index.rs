@@ -80,7 +80,7 @@ async fn index_one(app: &App, pool: &Pool, server: &Arc<Server>, client: &Arc<dy
         prompts: manifest.prompts.len(),
         resources: manifest.resources.len(),
         needs_sign_in,
-        problem: result.err().map(|failure| failure.message),
+        problem: result.err().map(|failure| failure.for_person()),
         skipped: matches!(entry.obstacle, Some(Obstacle::Paused | Obstacle::Held)),
         unlisted_tools: unlisted.collect(),
     }

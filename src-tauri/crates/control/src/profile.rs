@@ -108,7 +108,7 @@ pub async fn measure(app: &App, source: Source, tokenizer: Tokenizer, trace: Opt
                 entries.push(server.entry());
             }
             Err(failure) => unmeasured
-                .push(Unmeasured { name: server.entry().name().to_owned(), problem: failure.message }),
+                .push(Unmeasured { name: server.entry().name().to_owned(), problem: failure.for_person() }),
         }
     }
     // A server that failed is left out on both sides, even if an older manifest of it is cached.

@@ -77,7 +77,7 @@ pub(crate) async fn login_to<Pasted: Future<Output = String>>(
         name: entry.name().to_owned(),
         scopes,
         tools: indexed.as_ref().ok().map(|manifest| manifest.tools.len()),
-        problem: indexed.err().map(|failure| failure.message),
+        problem: indexed.err().map(|failure| failure.for_person()),
         notice: app.secrets.take_notice(),
     })
 }
@@ -135,7 +135,7 @@ fn find(app: &App, name: &str) -> Result<Arc<Entry>, Error> {
 fn explain(app: &App, entry: &Entry, error: oauth::Error) -> Error {
     let (name, redact) = (entry.name().to_owned(), |text: &str| app.redactor.redact(text).into_owned());
     match error {
-        oauth::Error::Server(failure) => Error::Server(name, redact(&failure.message)),
+        oauth::Error::Server(failure) => Error::Server(name, redact(&failure.for_person())),
         other => Error::SignIn(name, redact(&other.to_string())),
     }
 }

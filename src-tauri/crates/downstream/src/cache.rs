@@ -66,9 +66,10 @@ pub(crate) fn encode(manifest: &Manifest, capability: &str, folder: &Path) -> (O
     (outline, format!("{header}\n{body}"))
 }
 
-/// Why the entry could not be indexed a short while ago, in any process.
+/// Why the entry could not be indexed a short while ago, in any process, in words for a person.
 pub fn recent_failure(context: &Context, entry: &Entry) -> Option<String> {
-    CacheFile::new(&context.home, &entry.cache_key()).recent_failure(None)
+    let reason = CacheFile::new(&context.home, &entry.cache_key()).recent_failure(None)?;
+    Some(crate::Failure::not_sent(reason).for_person())
 }
 
 /// `None` until the server has been indexed.

@@ -107,6 +107,12 @@ pub fn refused_in(outcome: &Outcome) -> Option<String> {
     text.lines().last().filter(|line| line.starts_with(SANDBOX_NOTE))?.split(STEP).next().map(str::to_owned)
 }
 
+/// The server's own words in a text of a failed answer, without the note that was added for the agent.
+pub fn without_sandbox_note(text: &str) -> &str {
+    let (own, last) = text.rsplit_once('\n').unwrap_or(("", text));
+    if last.starts_with(SANDBOX_NOTE) { own } else { text }
+}
+
 /// Every string in a value, however deep.
 fn texts_in(value: &Raw) -> Vec<String> {
     let small = Some(value).filter(|value| value.as_str().len() <= LONGEST_SEARCHED);

@@ -1,7 +1,7 @@
 //! What the log says of a call that went wrong: its cause, in words for a person, and its fix.
 
 use usher_catalog::{Obstacle, same_name};
-use usher_downstream::{FailureKind, Status, refused_in};
+use usher_downstream::{FailureKind, Status, refused_in, without_sandbox_note};
 use usher_ledger::{Cause as Logged, Detail, Fix, Problem};
 use usher_wire::{Outcome, Raw};
 
@@ -12,12 +12,12 @@ use crate::relay::{Mode, Relay};
 
 /// The words of a failed result or of an error.
 fn error_text(outcome: &Outcome) -> String {
-    let text = |value: Option<Raw>| Some(Detail::start_of(&value?.text()?));
+    let text = |value: Option<Raw>| Some(Detail::start_of(without_sandbox_note(&value?.text()?)));
     let said = match outcome {
         Ok(result) => {
             let blocks = result.get("content").and_then(|content| content.items()).unwrap_or_default();
             let texts: Vec<_> = blocks.iter().filter_map(|block| text(block.get("text"))).collect();
-            Some(texts.join("\n")).filter(|text| !text.is_empty())
+            Some(texts.join("\n").trim_end().to_owned()).filter(|text| !text.is_empty())
         }
         Err(error) => {
             let code = error.get("code").map(|code| format!(" (code {code})")).unwrap_or_default();

@@ -48,8 +48,8 @@ pub(super) fn of_entry(context: &Context, entry: &Entry, trust: &Trust) -> Vec<S
     let others = if sentences.is_empty() { "your files" } else { "your other files" };
     sentences.push(format!("It has a home folder of its own, and cannot open {others}."));
     sentences.push(match listed(hosts) {
-        Some(hosts) => format!("It can connect to {hosts}. You are asked about any other host."),
-        None => "It can connect to no host without asking you.".to_owned(),
+        Some(hosts) => format!("It can connect to {hosts}. You are asked about any other address."),
+        None => "It can connect nowhere without asking you.".to_owned(),
     });
     if write.iter().any(|path| closed.holds_home(path)) {
         sentences.push(

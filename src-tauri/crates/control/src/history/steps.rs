@@ -145,7 +145,7 @@ impl<'a> Reversal<'a> {
 }
 
 fn lock_action(path: &Path) -> String {
-    format!("Put back what {} had", path.display())
+    format!("Take that change back in the lock {}", path.display())
 }
 
 fn file_revert(step: &Recorded, host: &str, path: &Path) -> Result<Option<FileRevert>, Error> {

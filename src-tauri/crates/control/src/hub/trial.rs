@@ -9,8 +9,8 @@ use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use ts_rs::TS;
 use usher_application::App;
-use usher_catalog::{Context, Entry, Place};
-use usher_downstream::{Client, Server, Supervisor, Unattended};
+use usher_catalog::{Context, Entry, Obstacle, OriginKind, Place};
+use usher_downstream::{Client, Server, Supervisor, Unattended, refused_in, without_sandbox_note};
 use usher_ledger::Tokenizer;
 use usher_wire::{Outcome, Raw};
 
@@ -106,10 +106,18 @@ impl Hub {
 
     async fn test_one(&self, name: String) -> Result<TestResult, Fault> {
         let trial = self.trial_of(&name)?;
+        // That says nothing of how it fares in a host, so it must not mark the server as failing.
+        if let Some(Obstacle::Unresolved(why)) = &trial.entry.obstacle
+            && trial.entry.origin.kind != OriginKind::Team
+        {
+            return Err(Fault(format!(
+                "{name} was not tested, since the app lacks its host's variables: {why}"
+            )));
+        }
         let client: Arc<dyn Client> = Unattended::new(&trial.app.context);
         let outcome = trial.server().index(&client).await;
         let tools = outcome.as_ref().map_or(0, |manifest| manifest.tools.len());
-        let problem = outcome.err().map(|failure| failure.message);
+        let problem = outcome.err().map(|failure| failure.for_person());
         self.note_start(&trial, problem.clone());
         Ok(TestResult { name, tools, problem })
     }
@@ -179,13 +187,21 @@ impl Hub {
 fn answer(app: &App, outcome: Outcome, started: Instant) -> Answer {
     let milliseconds = started.elapsed().as_secs_f64() * 1000.0;
     let is_error = outcome.as_ref().map_or(true, |result| result.has("isError", "true"));
+    let refused = refused_in(&outcome).filter(|_| is_error);
     let payload = outcome.unwrap_or_else(|error| error);
     let blocks = payload.get("content").and_then(|content| content.items()).unwrap_or_default();
     let texts = blocks.iter().filter_map(Raw::object).map(|block| match block.text("text") {
         Some(text) => text.into_owned(),
         None => format!("[{} content]", block.text("type").unwrap_or_default()),
     });
-    let text = if blocks.is_empty() { payload.to_string() } else { texts.collect::<Vec<_>>().join("\n") };
+    let text = match (refused, payload.get("message").and_then(|it| Some(it.text()?.into_owned()))) {
+        (Some(refused), message) => {
+            let said = message.unwrap_or_else(|| texts.collect::<Vec<_>>().join("\n"));
+            format!("{}\n{refused}", without_sandbox_note(&said))
+        }
+        _ if blocks.is_empty() => payload.to_string(),
+        _ => texts.collect::<Vec<_>>().join("\n"),
+    };
     let mut text = app.redactor.redact(&text).into_owned();
     let is_cut = text.len() > LONGEST_ANSWER;
     text.truncate(text.floor_char_boundary(LONGEST_ANSWER));

@@ -78,7 +78,7 @@ fn advice(record: &Activity) -> Option<Advice> {
             "An agent usually corrects this by itself. If it recurs, look for a prompt or a script that has an old name.",
         ),
         (None, Cause::ServerError) if record.arguments.is_none() => step(
-            "The server turned the call down. To see what the agent sends it, record its arguments.",
+            "If its error does not say enough, record what the agent sends it.",
             format!("edit {server} --set recordArguments=true"),
         ),
         (None, Cause::Sandbox) => {

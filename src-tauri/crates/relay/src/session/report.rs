@@ -80,7 +80,7 @@ fn describe(server: &Server) -> Option<ServerReport> {
         Status::Asleep => return None,
         Status::Starting => (State::Starting, None, None),
         Status::Running { process_id } => (State::Running, process_id, None),
-        Status::Failed(failure) => (State::Failing, None, Some(failure.message)),
+        Status::Failed(failure) => (State::Failing, None, Some(failure.for_person())),
     };
     let entry = server.entry();
     let (name, launch) = (entry.name().to_owned(), entry.server.launch_digest());
