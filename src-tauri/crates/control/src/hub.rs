@@ -92,7 +92,7 @@ pub async fn serve(app: &App, listener: Listener, lifetime: Lifetime, stop: impl
     let hub = Arc::new(Hub {
         app: app.long_lived(),
         welcome: listener.welcome(),
-        live: Mutex::default(),
+        live: Mutex::new(Live::new(&app.context.home)),
         questions: Mutex::default(),
         shared: SharedServers::default(),
         front: Default::default(),

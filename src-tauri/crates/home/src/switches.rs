@@ -17,7 +17,7 @@ pub struct Switches {
     pub reloads: u64,
     /// A relay looks again at which tools are unreviewed when this changes.
     pub reviews: u64,
-    /// The secrets that were last replaced or deleted, each with a rising number. A relay restarts their servers.
+    /// The secrets that were last set or deleted, each with a rising number. A relay restarts their servers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rotations: Vec<(u64, String)>,
     /// With `exceptions`, a copy of the pauses by name. It reaches sessions that were open at the upgrade from

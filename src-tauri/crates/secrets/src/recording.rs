@@ -36,7 +36,7 @@ pub(crate) fn tell_relays(home: &Path, scope: &Scope, before: &Values, after: &V
     }
     // The secret is stored all the same, and `usher reload` says what is wrong with this file.
     let _ = Switches::update(&Home::new(home), |switches| {
-        for (name, _) in before.iter().filter(|(name, value)| after.get(*name) != Some(value)) {
+        for name in before.keys().chain(after.keys()).filter(|name| before.get(*name) != after.get(*name)) {
             switches.note_rotation(scope.key(), name);
         }
     });

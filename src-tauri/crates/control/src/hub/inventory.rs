@@ -49,6 +49,9 @@ pub struct ServerInfo {
     /// Those that are on in one host or project.
     guards: Vec<GuardInPlace>,
     controls: Controls,
+    /// How long it may take to start, and to answer a call.
+    start_seconds: f64,
+    call_seconds: f64,
     /// Whether it is known to be safe to share.
     holds_no_state: bool,
     /// `None` unless it has a launcher.
@@ -124,6 +127,8 @@ fn describe(view: &ServerView, catalog: &Catalog, clash: Option<String>) -> Serv
     }
     ServerInfo {
         controls: Controls::of(view),
+        start_seconds: entry.server.connect_timeout().as_secs_f64(),
+        call_seconds: entry.server.call_timeout().as_secs_f64(),
         guards: guards
             .into_iter()
             .map(|(place, guard)| GuardInPlace { place: place.into(), guard })

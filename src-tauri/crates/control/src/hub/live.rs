@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::SystemTime;
 
+use usher_application::secret_scope;
 use usher_catalog::{Catalog, Context, Place};
+use usher_home::switches::Switches;
+use usher_home::{Home, Stored};
 use usher_link::status::{Report, ServerCopy, ServerReport, ServerStatus, State, Status, Today};
 
 use super::Hub;
@@ -19,6 +22,8 @@ pub(super) struct Live {
     reports: BTreeMap<u64, Report>,
     /// How each launch last fared, in any session or test. A failure outlasts the session that met it.
     last_starts: HashMap<Launch, Option<String>>,
+    /// As they were when failures were last held against changed secrets.
+    switches: Switches,
 }
 
 /// A server's lower-case name and launch digest.
@@ -33,6 +38,10 @@ fn reported_launch(server: &ServerReport) -> Launch {
 }
 
 impl Live {
+    pub fn new(home: &Home) -> Self {
+        Self { switches: Switches::load(home).unwrap_or_default(), ..Self::default() }
+    }
+
     pub fn reload(&mut self, context: &Context) -> Catalog {
         self.catalog = self.catalog.reload(context);
         self.catalog.clone()
@@ -69,6 +78,21 @@ impl Live {
         self.last_starts.insert(launch_of(server), problem);
     }
 
+    /// A start that failed with another value of a secret, or with none, says nothing of the next one.
+    fn forget_failures_before(&mut self, switches: &Switches, views: &[ServerView]) {
+        if self.switches.rotations == switches.rotations {
+            return;
+        }
+        let earlier = std::mem::replace(&mut self.switches, switches.clone());
+        for ServerView { entry, .. } in views {
+            let scope = secret_scope(&entry.origin);
+            if entry.secret_names().iter().any(|name| switches.has_rotated_since(&earlier, scope.key(), name))
+            {
+                self.last_starts.entry(launch_of(&entry.server)).and_modify(|problem| *problem = None);
+            }
+        }
+    }
+
     pub fn reports(&self) -> impl Iterator<Item = &Report> {
         self.reports.values()
     }
@@ -77,8 +101,10 @@ impl Live {
 impl Hub {
     pub(super) fn status(&self) -> Status {
         let catalog = self.catalog();
+        let views = ServerView::all(&self.app, &catalog);
         let (reports, last_starts) = {
-            let live = self.live.lock();
+            let mut live = self.live.lock();
+            live.forget_failures_before(&catalog.switches, &views);
             (live.reports().cloned().collect::<Vec<_>>(), live.last_starts.clone())
         };
         let mut running = HashMap::<Launch, Vec<_>>::new();
@@ -88,7 +114,7 @@ impl Hub {
             }
         }
         let mut servers = Vec::new();
-        for view in ServerView::all(&self.app, &catalog) {
+        for view in views {
             let launch = launch_of(&view.entry.server);
             let copies = running.remove(&launch).unwrap_or_default();
             let states: Vec<_> = copies.iter().map(|(_, server)| server.state).collect();
