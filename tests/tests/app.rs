@@ -199,7 +199,8 @@ fn sign_in_change_mode_and_accept_a_held_server() {
     window.click("Sign out");
     window.shows("Signed out");
     window.click("Test");
-    window.shows("Failing");
+    window.shows("It needs a sign-in");
+    assert!(!window.text().contains("Ask the user"));
     window.click("Sign in");
     finish_sign_in(&window);
     window.shows("Asleep");
@@ -212,11 +213,8 @@ fn sign_in_change_mode_and_accept_a_held_server() {
     window.click("Accept notes");
     eventually("it may run", || !is_error(&echo(&mut host)));
 
-    let choose = "const menu = document.querySelector('select');
-                  menu.value = arguments[0];
-                  menu.dispatchEvent(new Event('change', {bubbles: true}));";
     for mode in ["direct", "meta"] {
-        window.script(choose, json!([mode])).unwrap();
+        window.choose("How Cursor is shown tools", mode);
         window.click("Apply");
         window.click("Done");
         assert_eq!(sandbox.read(&config).contains("direct"), mode == "direct");
@@ -316,25 +314,4 @@ fn closing_the_window_leaves_the_tray_if_there_is_one() {
     drop(tray);
     desktop::close_window(&sandbox);
     eventually("the app has quit", || app.0.try_wait().unwrap().is_some());
-}
-
-#[test]
-fn a_failure_in_activity_opens_to_its_cause_and_its_fix() {
-    let mut notes = mock("notes", &[]);
-    notes["callTimeoutSeconds"] = json!(0.5);
-    let sandbox = Sandbox::with([notes, json!({"name": "absent", "command": "no-such-program"})]);
-    let window = Window::launch(&sandbox);
-    window.shows("Needing attention: absent");
-    let mut host = sandbox.serve();
-    host.route("notes", "stall", json!({}));
-    host.route("nodes", "echo", json!({}));
-
-    window.click("Activity");
-    window.click("Refused: nodes/echo");
-    window.shows("Did the agent mean notes?");
-    window.click("Failed: notes/stall");
-    window.shows("gave no answer or progress for 0.5 s");
-    window.click("Allow 1 s");
-    window.shows("notes now has 1 s");
-    assert_eq!(sandbox.usher(&["list", "--json"]).json()[0]["callTimeoutSeconds"], 1);
 }

@@ -37,7 +37,9 @@ fn a_new_server_is_noticed_in_any_view_and_its_input_is_asked_for() {
     eventually("the notice goes", || !window.text().contains("clock"));
 
     window.click("Hosts");
-    window.click("18 more supported hosts not found here");
+    window.shows("not found here");
+    let others = window.text().lines().find(|line| line.ends_with("not found here")).unwrap().to_owned();
+    window.click(&others);
     window.click("Connect LM Studio");
     window.click("pager");
     window.click("Apply");

@@ -4,14 +4,16 @@
   import Toasts from "./components/Toasts.svelte";
   import { call, closeWindow, listen, startListening } from "./hub/shell";
   import { attempt } from "./lib/toasts.svelte";
+  import { SECTIONS } from "./sections";
   import Sidebar from "./Sidebar.svelte";
-  import { VIEW_NAMES, VIEWS } from "./views";
+  import { VIEWS } from "./views";
   import QuestionDialog from "./views/control/QuestionDialog.svelte";
   import HostNotices from "./views/hosts/HostNotices.svelte";
   import ImportDialog from "./views/hosts/ImportDialog.svelte";
   import RestoreDialog from "./views/hosts/RestoreDialog.svelte";
   import AddDialog from "./views/servers/AddDialog.svelte";
   import MissingProjects from "./views/settings/MissingProjects.svelte";
+  import UnpackDialog from "./views/settings/UnpackDialog.svelte";
 
   void startListening();
   const app = provideApp(new App());
@@ -26,7 +28,7 @@
 
   function onkeydown(event: KeyboardEvent) {
     if (!(event.ctrlKey || event.metaKey) || event.altKey) return;
-    const view = VIEW_NAMES.filter((name) => app.isInSidebar(name))[Number(event.key) - 1];
+    const view = SECTIONS[Number(event.key) - 1]?.[0];
     if (view && !document.querySelector("dialog")) app.go(view);
     else if (event.key === "w") void closeWindow();
   }
@@ -69,6 +71,7 @@
   {/key}
 </div>
 {#if app.adding}<AddDialog file={app.adding.file} />{/if}
+{#if app.isUnpacking}<UnpackDialog onclose={() => (app.isUnpacking = false)} />{/if}
 {#if app.hostChange?.kind === "import"}
   <ImportDialog request={app.hostChange.request} />
 {:else if app.hostChange}

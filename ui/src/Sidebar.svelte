@@ -3,39 +3,30 @@
   import { useApp } from "./app.svelte";
   import Icon from "./components/Icon.svelte";
   import { call } from "./hub/shell";
-  import { count } from "./lib/format";
+  import { count, sum } from "./lib/format";
   import { attempt } from "./lib/toasts.svelte";
-  import { VIEW_NAMES, type ViewName } from "./views";
+  import { SECTIONS, sectionOf } from "./sections";
 
   const app = useApp();
   const status = $derived(app.status.value);
-  const problems = $derived<Partial<Record<ViewName, number>>>({
-    Servers:
-      (status?.servers.filter((server) => server.state === "failing").length ?? 0) +
-      (app.toolChanges.value?.length ?? 0),
-    Hosts: app.heldInProjects.length,
-    Teams:
-      app.teamNeeds +
-      (app.teams.value?.flatMap((team) => team.launches).filter(({ isHeld }) => isHeld).length ?? 0) +
-      (app.teams.value?.filter((team) => team.error).length ?? 0),
-  });
 </script>
 
 <aside>
   <div class="brand line"><img src={logo} alt="" /><span class="wide-only">Usher</span></div>
   <nav aria-label="Views">
-    {#each VIEW_NAMES.filter((view) => app.isInSidebar(view)) as view, position (view)}
+    {#each SECTIONS as [view], position (view)}
+      {const needs = $derived(sum(sectionOf(view).map((tab) => app.needsIn(tab))))}
       <button
         class="quiet"
-        aria-current={app.view === view ? "page" : undefined}
+        aria-current={sectionOf(app.view)[0] === view ? "page" : undefined}
         aria-label={view}
         aria-keyshortcuts="Control+{position + 1} Meta+{position + 1}"
         title={view}
         onclick={() => app.go(view)}
       >
-        <Icon name={view.toLowerCase() as Lowercase<ViewName>} />
+        <Icon name={view.toLowerCase() as Lowercase<typeof view>} />
         <span class="grow wide-only">{view}</span>
-        {#if problems[view]}<span class="tag bad" title="Needing attention">{problems[view]}</span>{/if}
+        {#if needs}<span class="tag bad" title="Needing attention">{needs}</span>{/if}
       </button>
     {/each}
   </nav>

@@ -6,7 +6,7 @@ import { call } from "./hub/shell";
 import type { ImportRequest, PackageReport } from "./hub/types";
 import { count } from "./lib/format";
 import { attempt, toasts } from "./lib/toasts.svelte";
-import type { ViewName } from "./views";
+import type { ViewName } from "./sections";
 
 /** A restore that names no host is of every host and project. */
 export type HostChange = { kind: "import"; request: ImportRequest } | { kind: "restore"; hosts: string[] };
@@ -24,6 +24,8 @@ export class App {
   hostChange = $state.raw<HostChange>();
   /** Set while a server is being added, with the file that it comes from. */
   adding = $state<{ file?: string }>();
+  /** Its dialog outlives the first screen, which goes once there are servers. */
+  isUnpacking = $state(false);
   /** The servers under test. */
   readonly testing = new SvelteSet<string>();
   /** What is being done to servers' packages, by name. */
@@ -31,6 +33,7 @@ export class App {
 
   readonly status = new Query(["catalog", "live", "ledger"], () => call("status"));
   readonly servers = new Query(["catalog"], () => call("servers"));
+  readonly serverNames = $derived(this.status.value?.servers.map(({ name }) => name) ?? []);
   readonly #hasStatus = $derived(this.status.value !== undefined);
   /** Counting tokens keeps a core busy, so it lets the first screen go ahead. */
   readonly costs = new Query(["catalog"], async () => (this.#hasStatus ? call("costs") : undefined));
@@ -39,18 +42,29 @@ export class App {
   readonly toolChanges = new Query(["catalog"], () => call("toolChanges"));
   readonly held = new Query(["catalog", "hosts"], () => call("held", { project: this.project }));
   readonly heldInProjects = $derived(this.held.value?.filter(({ isFromTeam }) => !isFromTeam) ?? []);
-  readonly worlds = new Query(["catalog"], () => call("worlds"));
+  /** Those that fail, or have changed their tools. */
+  readonly needyServers = $derived(
+    [
+      ...(this.status.value?.servers.filter(({ state }) => state === "failing") ?? []),
+      ...(this.toolChanges.value ?? []),
+    ]
+      .map(({ name }) => name)
+      .filter((name, at, all) => all.indexOf(name) === at),
+  );
   readonly teams = new Query(["catalog", "secrets"], () => call("teams", { project: this.project }));
   /** How many values and secrets the user's teams still need. */
   readonly teamNeeds = $derived(
     this.teams.value?.flatMap((team) => team.needs).filter((need) => need.state === "missing").length ?? 0,
   );
 
-  /** Worlds and Teams are in the sidebar only for those who have any. Settings leads to them. */
-  isInSidebar(view: ViewName): boolean {
-    if (view === this.view) return true;
-    if (view === "Worlds") return Boolean(this.worlds.value?.root);
-    return view !== "Teams" || Boolean(this.teams.value?.length);
+  /** How many things wait for the user in a view. */
+  needsIn(view: ViewName): number {
+    if (view === "Servers") return this.needyServers.length;
+    if (view === "Hosts") return this.heldInProjects.length;
+    if (view !== "Teams") return 0;
+    const teams = this.teams.value ?? [];
+    const held = teams.flatMap((team) => team.launches).filter(({ isHeld }) => isHeld);
+    return this.teamNeeds + held.length + teams.filter((team) => team.error).length;
   }
 
   go(view: ViewName, server?: string): void {
@@ -83,6 +97,17 @@ export class App {
         toasts.show({ text: `${name} works, with ${count(result.tools, "tool")}.` });
     });
     attempt(tested.finally(() => this.testing.delete(name)));
+  }
+
+  /** Installs and starts servers that came from another computer, so that no agent's first call waits for that. */
+  async settleIn(names: string[]): Promise<void> {
+    const { servers } = await call("status");
+    for (const { name } of servers.filter(({ name, state }) => names.includes(name) && state !== "off")) {
+      this.testing.add(name);
+      // A failure shows in its state, and one that cannot be tested here is left to its host.
+      await call("testServers", { names: [name] }).catch(() => undefined);
+      this.testing.delete(name);
+    }
   }
 
   /** Locks a new or edited server's packages, if it has any, and tests it. */

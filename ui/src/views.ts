@@ -4,25 +4,22 @@ import Hosts from "./views/Hosts.svelte";
 import Overview from "./views/Overview.svelte";
 import Secrets from "./views/Secrets.svelte";
 import Servers from "./views/Servers.svelte";
+import Serving from "./views/Serving.svelte";
 import Settings from "./views/Settings.svelte";
 import Skills from "./views/Skills.svelte";
 import Teams from "./views/Teams.svelte";
 import Worlds from "./views/Worlds.svelte";
 
-/** The sidebar, in order. A view's icon has its name in lower case. */
 export const VIEWS = {
   Overview,
   Servers,
+  Teams,
   Hosts,
+  Serving,
   Secrets,
   Activity,
   History,
   Skills,
   Worlds,
-  Teams,
   Settings,
 };
-
-export type ViewName = keyof typeof VIEWS;
-
-export const VIEW_NAMES = Object.keys(VIEWS) as ViewName[];

@@ -28,6 +28,12 @@ const AIM: &str = r#"
         event.stopImmediatePropagation();
     }, { capture: true, signal: window.aim.signal });
 "#;
+const CHOOSE: &str = r#"
+    const [menu, value] = arguments;
+    if (![...menu.options].some((option) => option.value === value)) return false;
+    menu.value = value;
+    return menu.dispatchEvent(new Event("change", { bubbles: true }));
+"#;
 
 pub struct Window {
     /// When the app was asked to start.
@@ -91,6 +97,14 @@ impl Window {
         let keys = json!({"text": text.replace('\n', "\u{e007}")});
         self.use_control("input, textarea", label, |_, path| {
             self.post(&format!("{path}/value"), &keys).is_ok()
+        });
+    }
+
+    /// Chooses the option with this value in the menu with this label. WebDriver cannot reach a native menu.
+    #[track_caller]
+    pub fn choose(&self, label: &str, value: &str) {
+        self.use_control("select", label, |menu, _| {
+            self.script(CHOOSE, json!([menu, value])) == Ok(true.into())
         });
     }
 

@@ -40,8 +40,7 @@ fn skills_worlds_and_a_team_are_set_up_in_the_window() {
     assert_has!(sandbox.read(sandbox.catalog()), "sha256");
 
     sandbox.write("home/u/worlds/shop/TASKS.md", "## doing\n- [ ] Ship the cart\n## done\n- [x] Old\n");
-    window.click("Settings");
-    window.click("Set up worlds");
+    window.click("Worlds");
     window.click("Set root");
     window.type_into("Path", "~/u\n");
     window.shows("Ship the cart");
@@ -52,8 +51,8 @@ fn skills_worlds_and_a_team_are_set_up_in_the_window() {
         server["env"] = json!({"SITE": "${SITE}", "A": "${secret:token}", "V": version});
         site.put("/team.json", format!("{:#}", json!({"capabilities": [server]})))
     };
-    window.click("Settings");
-    window.click("Set up teams");
+    window.click("Servers");
+    window.click("Teams");
     window.click("Join a team");
     window.type_into("Address", &format!("{}\n", publish("first")));
     window.click("Accept and join");

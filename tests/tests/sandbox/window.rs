@@ -27,6 +27,10 @@ fn the_window_confines_asks_about_a_host_and_allows_a_refused_file() {
     assert_eq!(text_of(&host.wait(id)), "page");
 
     host.cannot("read", json!([file]));
+    window.click("Activity");
+    window.click("Error: probe/read");
+    window.shows("did not let this server read");
+    assert!(!window.text().contains("Ask the user"));
     window.click(&format!("Allow it to read {}", file.display()));
     eventually("it reads the file", || !is_error(&host.route("probe", "read", json!({"with": [file]}))));
 }

@@ -12,6 +12,7 @@ fn the_window_serves_and_makes_changes_and_revokes_a_token() {
     sandbox.write("usher/serving.json", json!({"version": 1, "port": address.port()}).to_string());
     let window = Window::launch(&sandbox);
     window.click("Hosts");
+    window.click("Serving");
     window.click("Serve over HTTP");
     window.shows(&format!("http://{address}/mcp"));
 

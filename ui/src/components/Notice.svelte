@@ -2,6 +2,7 @@
 <script lang="ts">
   import type { Snippet } from "svelte";
 
+  import { useApp } from "../app.svelte";
   import { sentence } from "../lib/format";
   import Icon from "./Icon.svelte";
   import Prose from "./Prose.svelte";
@@ -9,17 +10,20 @@
   interface Props {
     kind?: "info" | "success" | "warning" | "error";
     text: string | null | undefined;
+    /** Those that may open the text, besides the names of the catalog's servers. */
+    names?: string[];
     children?: Snippet;
   }
 
-  const { kind = "info", text, children }: Props = $props();
+  const { kind = "info", text, names = [], children }: Props = $props();
+  const app = useApp();
   const ICONS = { info: "info", success: "check", warning: "alert", error: "alert" } as const;
 </script>
 
 {#if text}
   <div class="notice line {kind}" role={kind === "error" ? "alert" : "status"}>
     <Icon name={ICONS[kind]} />
-    <p class="grow"><Prose text={sentence(text)} /></p>
+    <p class="grow"><Prose text={sentence(text, [...names, ...app.serverNames])} /></p>
     {@render children?.()}
   </div>
 {/if}

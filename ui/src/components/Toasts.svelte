@@ -1,7 +1,10 @@
 <script lang="ts">
+  import { useApp } from "../app.svelte";
   import { sentence } from "../lib/format";
   import { attempt, type Toast, toasts } from "../lib/toasts.svelte";
   import Icon from "./Icon.svelte";
+
+  const app = useApp();
 
   function act(toast: Toast) {
     toasts.dismiss(toast);
@@ -13,7 +16,7 @@
   {#each toasts.all as toast (toast)}
     <div class={["toast line", { failed: toast.isError }]}>
       <Icon name={toast.isError ? "alert" : "check"} />
-      <p class="grow">{toast.isError ? sentence(toast.text) : toast.text}</p>
+      <p class="grow">{toast.isError ? sentence(toast.text, app.serverNames) : toast.text}</p>
       {#if toast.action}<button class="link" onclick={() => act(toast)}>{toast.action.label}</button>{/if}
       <button class="quiet" aria-label="Dismiss" onclick={() => toasts.dismiss(toast)}>
         <Icon name="close" />

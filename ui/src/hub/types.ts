@@ -33,7 +33,7 @@ export interface Operations {
   serverForm: (params: { name: string }) => ServerForm;
   /** Gives remarks for the user. */
   saveServer: (params: { replacing?: string | null; form: ServerForm }) => Array<string>;
-  directory: () => Array<DirectoryListing>;
+  directory: (params: { query: string }) => Array<DirectoryListing>;
   accountInputs: (params: { name: string }) => Array<Input>;
   addAccount: (params: { name: string; copy: string; answers: Answers }) => null;
   readRecipes: (params: { source: RecipeSource }) => Recipes;
@@ -1306,6 +1306,10 @@ switches: Array<SwitchInPlace>, isInOtherHosts: boolean,
  */
 guards: Array<GuardInPlace>, controls: Controls,
 /**
+ * How long it may take to start, and to answer a call.
+ */
+startSeconds: number, callSeconds: number,
+/**
  * Whether it is known to be safe to share.
  */
 holdsNoState: boolean,
@@ -1577,7 +1581,7 @@ export type SuggestedStep = "route" | "name" | "switchOff";
 
 export type Suggestion = { id: string, step: SuggestedStep, server: string, host: string | null, title: string, reason: string,
 /**
- * About how many it would save in each request.
+ * About how many it would save in each request, or 0 if next to none.
  */
 tokens: number, };
 
@@ -1791,6 +1795,11 @@ export type Unmeasured = { name: string,
  */
 problem: string, };
 
+/**
+ * What the lock of the catalog that edits go to says of updates.
+ */
+export type UpdateSettings = { minimumAgeDays: number, isAutomatic: boolean, };
+
 export type Usage = {
 /**
  * `None` until a session and its servers have been measured.
@@ -1816,10 +1825,6 @@ servers: Array<ServerUse>,
  * Offered in the range, and not called in it.
  */
 neverUsed: Array<string>, };
-/**
- * What the lock of the catalog that edits go to says of updates.
- */
-export type UpdateSettings = { minimumAgeDays: number, isAutomatic: boolean, };
 
 export type Verdict = "ok" | "note" | "problem";
 

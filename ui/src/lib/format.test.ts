@@ -23,5 +23,11 @@ test("a server's output is kept apart from the cause", () => {
 
 test("one of a thing is singular, and a name keeps its case", () => {
   expect([1, 1500].map((value) => count(value, "token", compact))).toEqual(["1 token", "1.5k tokens"]);
-  expect(["it failed", "git: it failed"].map(sentence)).toEqual(["It failed.", "git: it failed."]);
+  const texts = ["it failed", "git: it failed", "time is off", "timers are off."];
+  expect(texts.map((text) => sentence(text, ["time"]))).toEqual([
+    "It failed.",
+    "git: it failed.",
+    "time is off.",
+    "Timers are off.",
+  ]);
 });

@@ -37,9 +37,12 @@ export function moment(milliseconds: number, now = new Date()): string {
   return date.toDateString() === now.toDateString() ? time : `${day(date)}, ${time.slice(0, 5)}`;
 }
 
-/** A name that opens the text, as in "github: it failed", keeps its case. */
-export const sentence = (text: string) =>
-  text.replace(/^(?!\S+: )./, (first) => first.toUpperCase()) + (/[.!?]$/.test(text) ? "" : ".");
+/** A name that opens the text keeps its case: one of `names`, or one as in "github: it failed". */
+export function sentence(text: string, names: string[] = []): string {
+  const opensWithName = /^\S+: /.test(text) || names.some((name) => text.startsWith(`${name} `));
+  const opened = opensWithName ? text : text.replace(/^./, (first) => first.toUpperCase());
+  return /[.!?]$/.test(text) ? opened : `${opened}.`;
+}
 
 /** A failure's first line says what happened. The rest is the server's own output. */
 export function splitProblem(problem: string): { cause: string; output: string } {

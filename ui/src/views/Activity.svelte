@@ -11,7 +11,10 @@
   let Tab = $state.raw(Feed);
 </script>
 
-<Heading title="Activity" about="No query or result is recorded, and arguments only where you ask.">
+<Heading
+  title="Activity"
+  about="It keeps the start of an error, but no query or result. Arguments are kept only where you ask."
+>
   <Choice label="What to show" options={TABS} bind:value={Tab} />
 </Heading>
 <Tab />

@@ -12,7 +12,6 @@
   import HostRow from "./hosts/HostRow.svelte";
   import { importable } from "./hosts/importable";
   import ProjectPicker from "./hosts/ProjectPicker.svelte";
-  import Serving from "./serving/Serving.svelte";
 
   const app = useApp();
   onMount(app.hosts.refresh);
@@ -55,7 +54,6 @@
       </div>
     </details>
   {/if}
-  <Serving />
 {/if}
 
 <style>

@@ -37,15 +37,6 @@
   <Card title="Catalog" about="{about.value.catalog}. What you save there shows here at once.">
     {#snippet actions()}<button onclick={() => attempt(call("openCatalog"))}>Open catalog</button>{/snippet}
   </Card>
-  <Card title="Teams" about="Use one catalog that your team keeps, beside your own servers.">
-    {#snippet actions()}<button onclick={() => app.go("Teams")}>Set up teams</button>{/snippet}
-  </Card>
-  <Card
-    title="Worlds"
-    about="Let the agent read your projects' context, tasks and decisions from any folder."
-  >
-    {#snippet actions()}<button onclick={() => app.go("Worlds")}>Set up worlds</button>{/snippet}
-  </Card>
   <MovingHouse />
   <Diagnostics />
 {/if}

@@ -1,5 +1,4 @@
 <script lang="ts">
-  import { useApp } from "../app.svelte";
   import Card from "../components/Card.svelte";
   import Dialog from "../components/Dialog.svelte";
   import Empty from "../components/Empty.svelte";
@@ -10,6 +9,7 @@
   import Path from "../components/Path.svelte";
   import Rows from "../components/Rows.svelte";
   import ShowMore from "../components/ShowMore.svelte";
+  import { Query } from "../hub/query.svelte";
   import { call, chooseFolder } from "../hub/shell";
   import { Task } from "../hub/task.svelte";
   import type { WorldRow } from "../hub/types";
@@ -19,7 +19,7 @@
   const STAGES = { doing: ["Doing", "good"], review: ["Review", "warn"], backlog: ["Backlog", ""] } as const;
   const ORDER = Object.keys(STAGES);
   // Tasks change on disk with no event.
-  const overview = useApp().worlds.every(3000);
+  const overview = new Query(["catalog"], () => call("worlds")).every(3000);
   const saving = new Task();
   let shown = $state(10);
   /** What is typed in the dialog, while it is open. */

@@ -5,12 +5,13 @@
   import SecretDialog from "../../components/SecretDialog.svelte";
   import { Query } from "../../hub/query.svelte";
   import { call } from "../../hub/shell";
-  import type { Adjustment, LogEntry } from "../../hub/types";
+  import type { LogEntry, Refusal } from "../../hub/types";
   import { attempt } from "../../lib/toasts.svelte";
-  import { adjust, EVERYWHERE } from "../servers/adjust";
+  import { adjust } from "../servers/adjust";
   import EditDialog from "../servers/EditDialog.svelte";
   import Refusals from "../servers/Refusals.svelte";
   import SignInDialog from "../servers/SignInDialog.svelte";
+  import { type Remedy, remedyFor } from "./remedy";
 
   const { record }: { record: LogEntry } = $props();
   const app = useApp();
@@ -20,44 +21,37 @@
     app.servers.value?.find(({ name }) => name.toLowerCase() === record.server?.toLowerCase()),
   );
   const name = $derived(info?.name ?? "");
+  const isRefused = $derived(name !== "" && problem?.cause === "sandbox");
+  const lacksSecret = $derived(info?.isEditable && problem?.fix?.kind === "setSecret");
   const sandbox = new Query(["catalog"], () =>
-    name && problem?.cause === "sandbox" ? call("sandbox", { name }) : Promise.resolve(undefined),
+    isRefused ? call("sandbox", { name }) : Promise.resolve(undefined),
   );
   /** Those of this call that are still refused. */
   const refusals = $derived(
     sandbox.value?.refusals.filter(({ target }) => problem?.message.includes(target)) ?? [],
   );
-  let showsDialog = $state(false);
-  const close = () => (showsDialog = false);
+  // A keyring may ask for its password, so it is opened only for a failure that is about a secret.
+  const secrets = new Query(["secrets"], () => (lacksSecret ? call("secrets") : Promise.resolve(undefined)));
+  const remedy = $derived(
+    info &&
+      remedyFor(record, {
+        info,
+        isPaused: app.status.value?.servers.find((server) => server.name === name)?.state === "paused",
+        storedSecrets: secrets.value?.stored.map((secret) => secret.name) ?? [],
+        host: app.hosts.value?.find(({ id }) => id === record.host)?.name,
+      }),
+  );
+  let dialog = $state.raw<Remedy>();
+  const close = () => (dialog = undefined);
 
-  /** The fix as one click, where it is one. The rest are made on the server's page. */
-  const action = $derived.by((): [label: string, run: () => void] | undefined => {
-    const fix = problem?.fix;
-    if (!info) return undefined;
-    const open = () => (showsDialog = true);
-    const change =
-      (adjustment: Adjustment, text: string, place = EVERYWHERE) =>
-      () =>
-        attempt(adjust(name, adjustment, place), { text });
-    if (fix?.kind === "setSecret") return [`Set ${fix.name}`, open];
-    if (fix?.kind === "signIn") return ["Sign in", open];
-    if (fix?.kind === "edit" && info.isEditable) return ["Edit", open];
-    if (fix?.kind === "wait" && info.isEditable)
-      return [`Allow ${fix.seconds} s`, change(fix, `${name} now has ${fix.seconds} s.`)];
-    if (fix?.kind === "enable" && app.hosts.value?.some(({ id }) => id === record.host)) {
-      const [host, place] = [app.hostName(record.host), { host: record.host, project: null }];
-      return [
-        `Switch on in ${host}`,
-        change({ kind: "enable", isOn: true }, `${name} is on in ${host}.`, place),
-      ];
-    }
-    if (problem?.cause === "serverError" && !info.controls.recordArguments)
-      return [
-        "Record arguments",
-        change({ kind: "recordArguments", isOn: true }, `Arguments to ${name} are now recorded.`),
-      ];
-    return undefined;
-  });
+  function apply(chosen: Remedy) {
+    if (chosen.kind === "adjust")
+      attempt(adjust(name, chosen.adjustment, chosen.place), { text: chosen.text });
+    else if (chosen.kind === "resume")
+      attempt(call("setPaused", { name, place: chosen.place, paused: false }));
+    else if (chosen.kind === "token") app.go("Serving");
+    else dialog = chosen;
+  }
 </script>
 
 {#snippet output(label: string, text: string | null | undefined)}
@@ -79,28 +73,36 @@
   {#if advice}
     <dt>Fix</dt>
     <dd class="stack tight">
-      <p><Prose text={advice.text} /></p>
-      {#if advice.command && (!info || problem?.fix?.kind === "advice")}<pre>{advice.command}</pre>{/if}
+      {#if remedy?.kind === "made"}
+        <p><span class="tag good">Done</span> {remedy.text}</p>
+      {:else}
+        <p><Prose text={advice.text} /></p>
+      {/if}
+      {#if advice.command && !remedy && (!info || problem?.fix?.kind === "advice")}<pre>{advice.command}</pre>{/if}
       <Refusals
         {refusals}
-        onallow={(refusal) =>
+        onallow={(refusal: Refusal) =>
           attempt(call("allowRefusal", { name, refusal }), { text: `${name} may do that now.` })}
       />
       {#if info && advice.command}
         <div class="line wrap">
-          {#if action}<button class="primary" onclick={action[1]}>{action[0]}</button>{/if}
-          <button onclick={() => app.go("Servers", name)}>Open {name}</button>
+          {#if remedy && remedy.kind !== "made"}
+            <button class={{ primary: problem?.fix }} onclick={() => apply(remedy)}>
+              <span class="clip">{remedy.label}</span>
+            </button>
+          {/if}
+          <button onclick={() => app.go("Servers", name)}><span class="clip">Open {name}</span></button>
         </div>
       {/if}
     </dd>
   {/if}
 </dl>
 
-{#if showsDialog && problem?.fix?.kind === "setSecret"}
-  <SecretDialog name={problem.fix.name} onclose={close} onsaved={() => app.test(name)} />
-{:else if showsDialog && problem?.fix?.kind === "signIn"}
+{#if dialog?.kind === "secret"}
+  <SecretDialog name={dialog.name} onclose={close} onsaved={() => app.test(name)} />
+{:else if dialog?.kind === "signIn"}
   <SignInDialog {name} onclose={close} />
-{:else if showsDialog}
+{:else if dialog}
   <EditDialog {name} onclose={close} />
 {/if}
 
@@ -124,6 +126,10 @@
 
   dd {
     overflow-wrap: anywhere;
+  }
+
+  button {
+    max-width: 100%;
   }
 
   pre {

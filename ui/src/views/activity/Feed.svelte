@@ -52,7 +52,7 @@
   };
 
   const app = useApp();
-  /** The host's column is then hidden. */
+  /** The columns of the host and the duration are then hidden. */
   const isNarrow = new MediaQuery("width < 800px");
   const opened = new SvelteSet<number>();
   const canOpen = (record: LogEntry) =>
@@ -117,7 +117,7 @@
       <thead>
         <tr>
           <th class="time">Time</th><th class="host wide-only">Host</th><th>What</th><th
-            class="figure number"
+            class="figure number wide-only"
           >
             Duration
           </th><th class="outcome">Outcome</th>
@@ -135,7 +135,7 @@
               {#if record.kind !== "call"}<span class="muted">{KINDS[record.kind]}</span>{/if}
               <code>{what}</code>
             </td>
-            <td class="number">{record.durationMs ? duration(record.durationMs) : "–"}</td>
+            <td class="number wide-only">{record.durationMs ? duration(record.durationMs) : "–"}</td>
             <td class="outcome">
               {#if canOpen(record)}
                 <button
@@ -157,7 +157,7 @@
           </tr>
           {#if isOpen}
             <tr class="open">
-              <td class="explanation" colspan={isNarrow.current ? 4 : 5}><Explanation {record} /></td>
+              <td class="explanation" colspan={isNarrow.current ? 3 : 5}><Explanation {record} /></td>
             </tr>
           {/if}
         {/each}

@@ -21,7 +21,7 @@
   const SWITCHES = [
     ["readOnly", "Read-only", "Hide and refuse every tool that is not marked read-only."],
     ["askDestructive", "Ask before destructive tools", "Any tool that is not marked as harmless."],
-    ["locked", "Lock its tools", "Hold back new and changed tools until you have reviewed them."],
+    ["locked", "Review changed tools first", "Hold back new and changed tools until you accept them."],
   ] as const;
 </script>
 

@@ -19,7 +19,7 @@
 >
   {#if plan.value}
     {#if plan.value.actions.length}
-      <p>Usher will do this, which you can undo in turn:</p>
+      <p>To undo “{plan.value.change.title}”, Usher will do this, which you can undo in turn:</p>
       <ul>
         {#each plan.value.actions as action, at (at)}<li>{action}</li>{/each}
       </ul>

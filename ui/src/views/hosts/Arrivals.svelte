@@ -1,5 +1,7 @@
 <!-- @component The servers that an import moves: to choose among at first, and then with each one's progress. -->
 <script lang="ts">
+  import { SvelteSet } from "svelte/reactivity";
+
   import { useApp } from "../../app.svelte";
   import Icon from "../../components/Icon.svelte";
   import type { Findings, Mark, TrialState } from "../../hub/types";
@@ -33,6 +35,9 @@
   const app = useApp();
   const isHeldBack = ({ ids }: Arrival) => Number(ids.some((id) => heldBack?.[id]));
   const ordered = $derived([...arrivals].sort((a, b) => isHeldBack(b) - isHeldBack(a)));
+
+  /** The servers whose values are shown. */
+  const opened = new SvelteSet<string>();
 
   function choose(ids: string[], isChosen: boolean) {
     leave = isChosen ? leave.filter((id) => !ids.includes(id)) : [...leave, ...ids];
@@ -80,6 +85,16 @@
               </span>
             {/if}
             <small class="number wide-only">{hosts.map((host) => app.hostName(host)).join(", ")}</small>
+            <button
+              type="button"
+              class="link values"
+              aria-label="Values of {move.name}"
+              aria-expanded={opened.has(move.name)}
+              style:visibility={move.values.length ? null : "hidden"}
+              onclick={() => opened.delete(move.name) || opened.add(move.name)}
+            >
+              Values
+            </button>
           {/if}
         </div>
         {#if reason}
@@ -100,7 +115,7 @@
               <small>It was imported before, and keeps the rules and secrets that it has in Usher.</small>
             </p>
           {/if}
-          <Values server={move.name} values={move.values} {onmark} />
+          {#if opened.has(move.name)}<Values server={move.name} values={move.values} open {onmark} />{/if}
           {#each notes as note (note)}<p><small>{note}</small></p>{/each}
         {/if}
       </li>
@@ -129,9 +144,14 @@
     color: var(--danger);
   }
 
+  .values {
+    flex: none;
+    font-size: 12px;
+  }
+
   .name {
     flex: none;
-    width: 22%;
+    width: 17%;
   }
 
   p,

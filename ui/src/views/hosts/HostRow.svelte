@@ -45,7 +45,7 @@
         >
           <option value="auto">Auto: choose for each server</option>
           <option value="named">Named: each keeps its tools</option>
-          <option value="meta">Meta: search for tools</option>
+          <option value="meta">Meta: all behind search</option>
           <option value="direct">Direct: list every tool</option>
         </select>
       {:else if !own.length}

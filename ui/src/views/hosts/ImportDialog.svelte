@@ -17,6 +17,7 @@
     ImportRequest,
     Mark,
     Plan,
+    ServerInfo,
     ServerWish,
     TrialState,
   } from "../../hub/types";
@@ -50,6 +51,7 @@
   let plan = $state.raw<Plan>();
   let findings = $state.raw<Findings>({ heldBack: {}, summaries: {} });
   let costs = $state.raw<(HostProfile | null)[]>([]);
+  let servers = $state.raw<ServerInfo[]>([]);
   let trials = $state<Record<string, TrialState>>({});
 
   const request = $derived({
@@ -129,9 +131,10 @@
       costs = await Promise.all(measured.map(({ id }) => call("hostCost", { host: id, project }))).catch(
         () => [],
       );
+      servers = await call("servers").catch(() => []);
       [plan, step] = [done, "done"];
     } catch (error) {
-      [step, trials, findings] = ["preview", {}, { heldBack: {}, summaries: {} }];
+      startOver();
       throw error;
     }
   }
@@ -151,6 +154,15 @@
     else if (shown && !task.isBusy) void task.run((signal) => advance(signal, shown));
   }
 
+  function startOver() {
+    [step, trials, findings] = ["preview", {}, { heldBack: {}, summaries: {} }];
+  }
+
+  function tryAgain() {
+    startOver();
+    submit();
+  }
+
   function close() {
     if (step !== "applying") app.hostChange = undefined;
   }
@@ -160,7 +172,7 @@
   {#if !plan || !offered}
     {#if task.isBusy}<p class="line muted"><Icon name="working" />Reading the settings…</p>{/if}
   {:else if step === "done"}
-    <ImportResult {plan} {costs} />
+    <ImportResult {plan} {costs} {servers} />
   {:else}
     {const shown = $derived(plan)}
     {#if step === "preview" && isEmpty && !offered.inputs.length && !offered.newHostOffers.length}
@@ -172,7 +184,9 @@
         <Notice
           kind="warning"
           text="A server that did not start stays in its host, as it is. Nothing has been changed yet."
-        />
+        >
+          <button type="button" disabled={task.isBusy} onclick={tryAgain}>Try again</button>
+        </Notice>
       </div>
     {/if}
     {#if step === "preview"}<QuitFirst {plan} bind:whileRunning onchange={preview} />{/if}

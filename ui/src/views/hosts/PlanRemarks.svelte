@@ -7,6 +7,7 @@
 
   const { plan }: { plan: Plan } = $props();
   const app = useApp();
+  const names = $derived(plan.servers.map(({ name }) => name));
   const staying = $derived(
     plan.servers.flatMap(({ outcome, ...entry }) =>
       outcome.action === "stays" ? [{ ...entry, ...outcome }] : [],
@@ -25,8 +26,12 @@
     {/each}
   </div>
 {/if}
-{#each plan.problems as problem, position (position)}<Notice kind="warning" text={problem.message} />{/each}
-{#each plan.notes as note, position (position)}<Notice text={note} />{/each}
+{#each plan.problems as problem, position (position)}<Notice
+    kind="warning"
+    text={problem.message}
+    {names}
+  />{/each}
+{#each plan.notes as note, position (position)}<Notice text={note} {names} />{/each}
 
 <style>
   p {

@@ -39,6 +39,12 @@
   const needing = $derived([...new Set(plan?.stillNeeded.map(({ host }) => host))]);
   const isComplete = $derived(needing.length === 0 && plan?.problems.length === 0);
   const lost = $derived(plan?.offers.filter(({ isTaken }) => !isTaken) ?? []);
+  const leftBehind = $derived(
+    [...new Set(lost.map(({ server }) => server))].map((name) => {
+      const wanting = lost.filter(({ server }) => server === name).map(({ host }) => host);
+      return `${name} (for ${list(wanting)})`;
+    }),
+  );
 
   onMount(preview);
 
@@ -89,7 +95,7 @@
     <Restart {plan} />
     <PlanRemarks {plan} />
     {#if lost.length}
-      <Notice text="Left in Usher only: {list(lost.map(({ server, host }) => `${server} (for ${host})`))}." />
+      <Notice text="Left in Usher only: {list(leftBehind)}." />
     {/if}
   {:else if plan}
     {#if returning.length}

@@ -3,13 +3,19 @@
   import type { Mark, ShownValue } from "../../hub/types";
   import { count } from "../../lib/format";
 
-  const { server, values, onmark }: { server: string; values: ShownValue[]; onmark: (mark: Mark) => void } =
-    $props();
+  interface Props {
+    server: string;
+    values: ShownValue[];
+    open?: boolean;
+    onmark: (mark: Mark) => void;
+  }
+
+  const { server, values, open = false, onmark }: Props = $props();
   const secrets = $derived(values.filter(({ isSecret }) => isSecret).length);
 </script>
 
 {#if values.length}
-  <details>
+  <details {open}>
     <summary aria-label="Values of {server}">
       <small>{count(values.length, "value")}, {secrets || "none"} secret</small>
     </summary>

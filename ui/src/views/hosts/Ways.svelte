@@ -14,10 +14,10 @@
   }
 
   const { title, ways, open = false, onwish }: Props = $props();
-  const LABELS: Record<Way, string> = { named: "Own tools", meta: "Meta-tools", bySize: "By size" };
+  const LABELS: Record<Way, string> = { named: "Own tools", meta: "Behind search", bySize: "By size" };
   const COUNTED: Record<Way, string> = {
     named: "with own tools",
-    meta: "behind the meta-tools",
+    meta: "behind search",
     bySize: "decided by size once started",
   };
   const summary = $derived(
@@ -43,7 +43,7 @@
               wish !== "auto"
                 ? ({ wish: "auto", label: "Let Usher choose" } as const)
                 : way === "named"
-                  ? ({ wish: "meta", label: "Use the meta-tools" } as const)
+                  ? ({ wish: "meta", label: "Move behind search" } as const)
                   : ({ wish: "named", label: "Keep its own tools" } as const),
             )}
             <button

@@ -26,7 +26,10 @@
   const summary = $derived(report.value?.usage);
   const costs = $derived(app.costs.value);
   const servers = $derived(app.status.value?.servers ?? []);
-  const failing = $derived(servers.filter((server) => server.state === "failing").map(({ name }) => name));
+  const updatable = $derived(
+    app.servers.value?.filter((info) => info.package?.waiting?.isBroken === false).map(({ name }) => name) ??
+      [],
+  );
   const unused = $derived(
     servers.filter(({ name, state }) => state !== "off" && summary?.neverUsed.includes(name)),
   );
@@ -41,22 +44,31 @@
   const MOST_UNUSED = 24;
 </script>
 
+{#snippet pointer(kind: "warning" | "info", what: string, names: string[])}
+  {#if names.length}
+    <Notice {kind} text="{what}: {names.length > MOST_NAMED ? count(names.length, 'server') : list(names)}">
+      <button onclick={() => app.go("Servers", names.length === 1 ? names[0] : undefined)}>Review</button>
+    </Notice>
+  {/if}
+{/snippet}
+
 {#snippet method()}
   <button class="quiet" onclick={() => (showsMethod = true)}><Icon name="info" />How this is measured</button>
 {/snippet}
 
 <Heading title="Overview"><RangePicker /></Heading>
 <Notice kind="error" text={report.error} />
-{#if failing.length}
-  {const who = $derived(failing.length > MOST_NAMED ? count(failing.length, "server") : list(failing))}
-  <Notice kind="warning" text="Needing attention: {who}">
-    <button onclick={() => app.go("Servers")}>Review</button>
-  </Notice>
-{/if}
+{@render pointer("warning", "Needing attention", app.needyServers)}
+{@render pointer("info", "Waiting updates", updatable)}
 
 {#if report.value && summary}
   {const { sessions, calls } = $derived(summary.total)}
   {#if sessions > 0}
+    {#if isUnconnected && app.status.value?.sessions.length === 0}
+      <Notice text="No host launches Usher now. These figures are of earlier sessions.">
+        <button onclick={() => app.go("Hosts")}>Connect a host</button>
+      </Notice>
+    {/if}
     {const lead = $derived(summary.benefit ?? "tokens")}
     <Benefit usage={summary} benefit={lead} actions={method} />
     <Figures usage={summary} {lead} />

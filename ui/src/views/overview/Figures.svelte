@@ -39,7 +39,7 @@
     startUp: {
       label: "Start-up",
       ...(sleep?.slowest
-        ? { note: `${sleep.slowest.name} stayed asleep`, ...change(sleep.slowest.startMs, duration) }
+        ? { note: `no wait for “${sleep.slowest.name}”`, ...change(sleep.slowest.startMs, duration) }
         : sleep
           ? { value: "No change", note: "most sessions use every server" }
           : UNMEASURED),
@@ -55,7 +55,7 @@
     {
       label: "Servers running",
       value: `${running} of ${servers.length}`,
-      note: memory.value ? `${bytes(inUse)} in use, with relays` : "",
+      note: inUse ? `${bytes(inUse)} in use, with relays` : "",
     },
   ]);
 </script>

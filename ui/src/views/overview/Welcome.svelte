@@ -12,6 +12,7 @@
   const app = useApp();
   const found = $derived(app.hosts.value?.filter((host) => host.installed || host.files.length > 0));
   const withServers = $derived(found?.filter((host) => importable(host).length > 0) ?? []);
+  const only = $derived(withServers.length === 1 ? withServers[0] : undefined);
 </script>
 
 <div class="welcome stack">
@@ -19,40 +20,32 @@
     <img src={logo} alt="" />
     <h1>Bring your MCP servers together</h1>
     <p class="muted">
-      Your agent then loads a tool only when it needs it, and your tokens leave the config files. You see
-      every change before it is made, and you can undo it.
+      Every host gets them from one place. They sleep until they are called, and their keys leave your config
+      files.
     </p>
+    {#if withServers.length}
+      <button class="primary" onclick={() => app.startImport({ hosts: only ? [only.id] : [] })}>
+        Import from {only?.name ?? count(withServers.length, "host")}
+      </button>
+      <small>You see every change before it is made, and you can undo it.</small>
+    {:else if found}
+      <button class="primary" onclick={() => (app.adding = {})}>Add a server</button>
+    {/if}
   </header>
   <Notice kind="error" text={app.hosts.error} />
-  {#if withServers.length}<Forecast />{/if}
   {#if found?.length}
     <Card title="Found on this computer" flush>
-      {#snippet actions()}
-        {#if withServers.length > 1}
-          <button class="primary" onclick={() => app.startImport({})}>Import all</button>
-        {/if}
-      {/snippet}
       <ul class="rows">
         {#each found as host (host.id)}
           {const names = $derived(importable(host))}
           <li class="stack tight">
-            <div class="line">
-              <div class="grow">
-                <strong>{host.name}</strong>
-                <p class="muted clip">
-                  {names.length
-                    ? `${count(names.length, "server")}: ${names.join(", ")}`
-                    : "No servers to import"}
-                </p>
-              </div>
-              {#if names.length}
-                <button
-                  class={{ primary: withServers.length === 1 }}
-                  onclick={() => app.startImport({ hosts: [host.id] })}
-                >
-                  Import from {host.name}
-                </button>
-              {/if}
+            <div>
+              <strong>{host.name}</strong>
+              <p class="muted clip">
+                {names.length
+                  ? `${count(names.length, "server")}: ${names.join(", ")}`
+                  : "No servers to import"}
+              </p>
             </div>
             {#each host.problems as problem, position (position)}
               <Notice kind="warning" text={problem.message} />
@@ -70,8 +63,10 @@
       />
     </Card>
   {/if}
-  <div class="line wrap">
-    <button onclick={() => (app.adding = {})}>Add a server</button>
+  {#if withServers.length}<Forecast />{/if}
+  <div class="line wrap others">
+    {#if withServers.length}<button onclick={() => (app.adding = {})}>Add a server</button>{/if}
+    <button onclick={() => (app.isUnpacking = true)}>Unpack an export</button>
     <ProjectPicker />
   </div>
 </div>
@@ -104,7 +99,21 @@
     width: 64px;
   }
 
-  .wrap {
+  .primary {
+    font-size: 15px;
+    margin-top: 10px;
+    min-height: 40px;
+    padding: 0 22px;
+  }
+
+  .others {
     justify-content: center;
+  }
+
+  .others :global(button:not(:hover)) {
+    background: none;
+    border-color: transparent;
+    box-shadow: none;
+    color: var(--muted);
   }
 </style>

@@ -94,7 +94,7 @@
     <ServerFields bind:form bind:isRemote />
   {/if}
   {#snippet actions()}
-    <small class="grow">It is started once, to read its tools.</small>
+    <small class="grow">It is installed, and started once to read its tools.</small>
     <button type="button" onclick={onclose}>Cancel</button>
     <button class="primary" disabled={task.isBusy || !canAdd}>Add</button>
   {/snippet}

@@ -8,6 +8,7 @@
   import { Task } from "../../hub/task.svelte";
   import type { Refusal, SandboxPolicy, SandboxTrial } from "../../hub/types";
   import { count, splitProblem } from "../../lib/format";
+  import { literal } from "./places";
   import Refusals from "./Refusals.svelte";
 
   const { name, onclose }: { name: string; onclose: () => void } = $props();
@@ -33,7 +34,7 @@
 
   function add({ kind, target }: Refusal) {
     if (!texts || kind === "socket" || kind === "listen") return;
-    texts[kind] = `${texts[kind]}\n${target.replaceAll("${", () => "$${")}`.trim();
+    texts[kind] = `${texts[kind]}\n${literal(target)}`.trim();
     void task.run(start);
   }
 

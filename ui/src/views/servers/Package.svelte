@@ -1,21 +1,21 @@
-<!-- @component A server's locked version, the update that waits for it, and the way back. -->
+<!-- @component A server's locked version, its updates, and the way back. -->
 <script lang="ts">
   import { useApp } from "../../app.svelte";
   import Card from "../../components/Card.svelte";
+  import Icon from "../../components/Icon.svelte";
   import Notice from "../../components/Notice.svelte";
   import { call } from "../../hub/shell";
   import type { PackageReport, PackageStatus } from "../../hub/types";
   import { count, moment } from "../../lib/format";
-  import ChangeList from "../control/ChangeList.svelte";
 
   const { name, status }: { name: string; status: PackageStatus } = $props();
   const app = useApp();
-  const { version, waiting, earlier } = $derived(status);
+  const { version, earlier } = $derived(status);
   const work = $derived(app.packageWork.get(name));
   const isOwn = $derived(version !== null && !status.isLockedElsewhere);
 
   const about = $derived.by(() => {
-    if (version === null) return "It is not locked: at each start its launcher looks for the newest release.";
+    if (version === null) return "At each start, its launcher fetches and runs whatever is newest.";
     const locked = `${status.name} is locked at ${version}, with ${count(status.count, "package")}.`;
     if (status.isLockedElsewhere) return `${locked} Its team decides on updates.`;
     if (status.isExact) return `${locked} Its launch names this version, so it stays.`;
@@ -27,40 +27,33 @@
   const check = (now: boolean) => run("Checking…", call("updatePackages", { name, now }));
 </script>
 
-<Card title="Package" {about}>
+<Card title="Package">
   {#snippet actions()}
-    {#if work}
-      <span class="muted" role="status">{work}</span>
-    {:else if status.canLock}
-      <button class="primary" onclick={() => run("Installing…", call("lockPackages", { name }))}>Lock</button>
-    {:else if isOwn}
-      {#if !status.isExact}<button onclick={() => check(false)}>Check for updates</button>{/if}
-      {#if earlier !== null}
-        <button onclick={() => run("Going back…", call("rollBack", { name }))}>Go back to {earlier}</button>
-      {/if}
-      <button onclick={() => run("Unlocking…", call("unlockPackages", { name }))}>Unlock</button>
-    {/if}
+    <span class={["tag", { good: version }]}>{version ? "Locked" : "Not locked"}</span>
   {/snippet}
+  <p>{about}</p>
+  {#if work}
+    <p class="line muted work" role="status"><Icon name="working" />{work}</p>
+  {:else}
+    <Notice text={status.refusal && `It is not locked, because ${status.refusal}`} />
+    <Notice text={status.remark} />
+    {#if status.canLock}
+      <div><button onclick={() => run("Installing…", call("lockPackages", { name }))}>Lock</button></div>
+    {:else if isOwn}
+      <div class="line wrap">
+        {#if status.isHeldBack}<button onclick={() => check(true)}>Update now</button>{/if}
+        {#if !status.isExact}<button onclick={() => check(false)}>Check for updates</button>{/if}
+        {#if earlier !== null}
+          <button onclick={() => run("Going back…", call("rollBack", { name }))}>Go back to {earlier}</button>
+        {/if}
+        <button onclick={() => run("Unlocking…", call("unlockPackages", { name }))}>Unlock</button>
+      </div>
+    {/if}
+  {/if}
 </Card>
-{#if !work}
-  <Notice text={status.refusal && `It is not locked, because ${status.refusal}`} />
-  <Notice text={status.remark}>
-    {#if status.isHeldBack}<button onclick={() => check(true)}>Update now</button>{/if}
-  </Notice>
-{/if}
-{#if waiting}
-  {const { revision, isBroken } = $derived(waiting)}
-  <Card title={isBroken ? `${waiting.version} was not taken` : `${waiting.version} waits for you`}>
-    {#snippet actions()}
-      <button
-        class={{ primary: !isBroken }}
-        disabled={work !== undefined}
-        onclick={() => run("Updating…", call("acceptUpdate", { name, revision }))}
-      >
-        {isBroken ? "Try again" : `Update to ${waiting.version}`}
-      </button>
-    {/snippet}
-    {#each waiting.reasons as reason (reason)}<Notice kind="warning" text={reason} />{/each}
-    <ChangeList changes={waiting.changes} />
-  </Card>
-{/if}
+
+<style>
+  .work {
+    min-height: 30px;
+  }
+</style>

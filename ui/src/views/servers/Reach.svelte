@@ -6,13 +6,11 @@
   import type { Adjustment, ServerInfo, Place } from "../../hub/types";
   import { attempt } from "../../lib/toasts.svelte";
   import { adjust } from "./adjust";
-  import { describe, keyOf } from "./places";
+  import { describe, isOnIn, keyOf } from "./places";
 
   const { info, hosts }: { info: ServerInfo; hosts: string[] } = $props();
   const app = useApp();
-  const switches = $derived(new Map(info.switches.map(({ place, isOn }) => [keyOf(place), isOn])));
   const inProjects = $derived(info.switches.filter(({ place }) => place.project !== null));
-  const sees = (host: string) => switches.get(keyOf({ host, project: null })) ?? info.isInOtherHosts;
 
   /** A box shows what the catalog says, so it changes only once that has. */
   function set(event: Event, adjustment: Adjustment, place?: Place) {
@@ -33,7 +31,11 @@
 
 <Card title="Hosts that see it">
   <div class="line wrap hosts">
-    {#each hosts as host (host)}{@render box({ host, project: null }, sees(host), app.hostName(host))}{/each}
+    {#each hosts as host (host)}{@render box(
+        { host, project: null },
+        isOnIn(info, host),
+        app.hostName(host),
+      )}{/each}
     {#if info.isEditable}
       <label class="check">
         <input

@@ -5,6 +5,7 @@
   import Prose from "../../components/Prose.svelte";
   import { Query } from "../../hub/query.svelte";
   import { call } from "../../hub/shell";
+  import type { Refusal } from "../../hub/types";
   import { attempt } from "../../lib/toasts.svelte";
   import ConfineDialog from "./ConfineDialog.svelte";
   import Refusals from "./Refusals.svelte";
@@ -18,21 +19,9 @@
   {const { isConfined, sentences, own, isSetByOthers, obstacle, refusals } = $derived(sandbox.value)}
   <Card title="Sandbox">
     {#snippet actions()}
-      <div class="line">
-        <span class={["tag", { good: isConfined && !obstacle }]}>
-          {isConfined ? "Confined" : "Not confined"}
-        </span>
-        {#if own}
-          <button onclick={() => attempt(call("setSandbox", { name, policy: null }))}>
-            {isSetByOthers ? "Stop narrowing" : "Take off"}
-          </button>
-        {/if}
-        {#if !obstacle}
-          <button class={{ primary: !isConfined }} onclick={() => (isOpen = true)}>
-            {own ? "Change" : isConfined ? "Narrow" : "Confine"}
-          </button>
-        {/if}
-      </div>
+      <span class={["tag", { good: isConfined && !obstacle }]}>
+        {isConfined ? "Confined" : "Not confined"}
+      </span>
     {/snippet}
     <div class="stack tight">
       {#each sentences as text (text)}<p><Prose {text} /></p>{/each}
@@ -47,9 +36,23 @@
       />{/if}
     <Refusals
       {refusals}
-      onallow={(refusal) => attempt(call("allowRefusal", { name, refusal }))}
-      ondismiss={(refusal) => attempt(call("dismissRefusal", { name, refusal }))}
+      onallow={(refusal: Refusal) => attempt(call("allowRefusal", { name, refusal }))}
+      ondismiss={(refusal: Refusal) => attempt(call("dismissRefusal", { name, refusal }))}
     />
+    {#if own ?? !obstacle}
+      <div class="line wrap">
+        {#if !obstacle}
+          <button onclick={() => (isOpen = true)}>
+            {own ? "Change" : isConfined ? "Narrow" : "Confine"}
+          </button>
+        {/if}
+        {#if own}
+          <button onclick={() => attempt(call("setSandbox", { name, policy: null }))}>
+            {isSetByOthers ? "Stop narrowing" : "Take off"}
+          </button>
+        {/if}
+      </div>
+    {/if}
   </Card>
 {:else}
   <Notice kind="error" text={sandbox.error} />

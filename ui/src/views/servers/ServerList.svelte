@@ -9,10 +9,11 @@
   import Switch from "../../components/Switch.svelte";
   import { call } from "../../hub/shell";
   import type { ServerStatus } from "../../hub/types";
-  import { compact, count } from "../../lib/format";
+  import { compact, count, list } from "../../lib/format";
   import { attempt } from "../../lib/toasts.svelte";
   import ToolChanges from "../control/ToolChanges.svelte";
   import { adjust } from "./adjust";
+  import { describe } from "./places";
   import Problem from "./Problem.svelte";
   import SearchDialog from "./SearchDialog.svelte";
   import WaitingUpdates from "./WaitingUpdates.svelte";
@@ -45,11 +46,11 @@
   {const tokens = $derived(costs.get(name))}
   <div class="server">
     <button class="link name clip" title={name} onclick={() => app.go("Servers", name)}>{name}</button>
-    <span class="muted clip wide-only" title={info?.summary}>
-      {#if info?.package?.version}<span class="tag">{info.package.version}</span>{/if}
-      {info?.summary || info?.launch}
-    </span>
-    <small class="number">{typeof info?.tools === "number" ? count(info.tools, "tool") : ""}</small>
+    <span class="muted clip wide-only" title={info?.summary}>{info?.summary || info?.launch}</span>
+    <small class="number clip version" title={info?.package?.version && "Its locked version"}>
+      {info?.package?.version}
+    </small>
+    <small class="number wide-only">{typeof info?.tools === "number" ? count(info.tools, "tool") : ""}</small>
     <small class="number">{tokens === undefined ? "" : count(tokens, "token", compact)}</small>
     <StateLabel state={app.testing.has(name) ? "starting" : state} />
     <Switch
@@ -58,6 +59,11 @@
       onchange={(isOn: boolean) => setOn(server, isOn)}
     />
   </div>
+  {#if state !== "paused" && info?.pausedIn.length}
+    <span class="tag warn">
+      Paused in {list(info.pausedIn.map((place) => describe(place, (id) => app.hostName(id))))}
+    </span>
+  {/if}
   {#if state === "failing"}<Problem {server} {info} />{/if}
 {/snippet}
 
@@ -92,9 +98,9 @@
       bind:value={filter}
     />
   {/if}
+  {#if failing.length}<Card title="Needing attention" flush><Rows items={failing} {row} /></Card>{/if}
   <ToolChanges />
   <WaitingUpdates />
-  {#if failing.length}<Card title="Needing attention" flush><Rows items={failing} {row} /></Card>{/if}
   {#if others.length}<Card flush><Rows items={others} {row} /></Card>{/if}
   {#if failing.length + others.length === 0}<p class="muted">No server matches.</p>{/if}
 {/if}
@@ -106,10 +112,10 @@
     align-items: center;
     display: grid;
     gap: 14px;
-    grid-template-columns: 19% 1fr 62px 88px 80px auto;
+    grid-template-columns: 19% 1fr 72px 56px 88px 80px auto;
   }
 
-  small + small {
+  small:last-of-type {
     padding-right: 8px;
   }
 
@@ -119,10 +125,20 @@
     white-space: nowrap;
   }
 
+  @media (width < 1000px) {
+    .server {
+      grid-template-columns: 19% 1fr 56px 88px 80px auto;
+    }
+
+    .version {
+      display: none;
+    }
+  }
+
   @media (width < 800px) {
     .server {
       gap: 10px;
-      grid-template-columns: 1fr 62px 88px 80px auto;
+      grid-template-columns: 1fr 88px 80px auto;
     }
   }
 </style>

@@ -15,7 +15,8 @@
   import AccountDialog from "./AccountDialog.svelte";
   import EditDialog from "./EditDialog.svelte";
   import Package from "./Package.svelte";
-  import { describe, keyOf } from "./places";
+  import PauseDialog from "./PauseDialog.svelte";
+  import { describe, keyOf, literal } from "./places";
   import Problem from "./Problem.svelte";
   import Processes from "./Processes.svelte";
   import Reach from "./Reach.svelte";
@@ -23,12 +24,13 @@
   import SignInDialog from "./SignInDialog.svelte";
   import Tools from "./Tools.svelte";
   import UnmatchedRules from "./UnmatchedRules.svelte";
+  import WaitingUpdate from "./WaitingUpdate.svelte";
 
   const { name }: { name: string } = $props();
   const app = useApp();
   const server = $derived(app.status.value?.servers.find((server) => server.name === name));
   const info = $derived(app.servers.value?.find((info) => info.name === name));
-  let dialog = $state<"account" | "edit" | "signIn">();
+  let dialog = $state<"account" | "edit" | "pause" | "signIn">();
   const close = () => (dialog = undefined);
 
   /** Those that are connected, and any other that its entry names. A token names its own servers. */
@@ -41,12 +43,16 @@
     ]),
   ]);
 
-  const signOut = async () => toasts.show({ text: await call("signOut", { name }) });
+  /** Those that its entry names, those with an open session, and the one chosen in Hosts. */
+  const projects = $derived([
+    ...(info?.places.flatMap(({ project }) => project ?? []) ?? []),
+    ...(info?.projects ?? []),
+    ...[...(app.status.value?.sessions.map(({ project }) => project) ?? []), app.project].flatMap((folder) =>
+      folder ? literal(folder) : [],
+    ),
+  ]);
 
-  function pauseIn(choice: HTMLSelectElement) {
-    attempt(call("setPaused", { name, place: { host: choice.value, project: null }, paused: true }));
-    choice.value = "";
-  }
+  const signOut = async () => toasts.show({ text: await call("signOut", { name }) });
 
   function remove() {
     const text = `Removed ${name}.`;
@@ -69,12 +75,7 @@
       <button onclick={() => attempt(call("setPaused", { name, paused: !paused }))}>
         {paused ? "Resume" : "Pause"}
       </button>
-      {#if !paused && hosts.length > 1}
-        <select aria-label="Pause in one host" onchange={(event) => pauseIn(event.currentTarget)}>
-          <option value="">Pause in…</option>
-          {#each hosts as host (host)}<option value={host}>{app.hostName(host)}</option>{/each}
-        </select>
-      {/if}
+      {#if !paused}<button onclick={() => (dialog = "pause")}>Pause in…</button>{/if}
     {/if}
     {#if info?.isEditable}
       <button onclick={() => (dialog = "edit")}>Edit</button>
@@ -116,23 +117,31 @@
       </button>
     </Notice>
   {/each}
-  {#if info.package}<Package {name} status={info.package} />{/if}
+  {#if info.package?.waiting}<WaitingUpdate {name} waiting={info.package.waiting} />{/if}
   <ToolChanges only={name} />
   <UnmatchedRules {name} />
+  {#if !info.isRemote}
+    <div class="columns">
+      {#if info.package}<Package {name} status={info.package} />{/if}
+      <Sandbox {name} />
+    </div>
+  {/if}
   <div class="columns"><Reach {info} {hosts} /><Processes {server} {info} /></div>
-  {#if !info.isRemote}<Sandbox {name} />{/if}
   <Permissions {info} />
-  <Tools {info} {hosts} />
+  <Tools {info} {hosts} {projects} />
 {:else if app.status.value && !server}
   <Notice text="The catalog has no server of this name." />
 {/if}
 
 {#if dialog === "account"}
-  <AccountDialog {name} onclose={() => (dialog = undefined)} />
-{:else if dialog === "edit"}<EditDialog {name} onclose={close} />{:else if dialog}<SignInDialog
-    {name}
-    onclose={close}
-  />{/if}
+  <AccountDialog {name} onclose={close} />
+{:else if dialog === "edit"}
+  <EditDialog {name} onclose={close} />
+{:else if dialog === "pause"}
+  <PauseDialog {name} {hosts} {projects} onclose={close} />
+{:else if dialog}
+  <SignInDialog {name} onclose={close} />
+{/if}
 
 <style>
   .back {

@@ -14,7 +14,7 @@
   import ToolRow from "./ToolRow.svelte";
   import TryDialog from "./TryDialog.svelte";
 
-  const { info, hosts }: { info: ServerInfo; hosts: string[] } = $props();
+  const { info, hosts, projects }: { info: ServerInfo; hosts: string[]; projects: string[] } = $props();
   const app = useApp();
   const name = $derived(info.name);
   let chosen = $state.raw(EVERYWHERE);
@@ -36,7 +36,7 @@
       ...hosts.map((host) => ({ host, project: null })),
       ...holders.map((token) => ({ host: `token:${token.name}`, project: null })),
       ...info.places,
-      ...[...(info.projects ?? []), app.project].map((project) => ({ host: null, project })),
+      ...projects.map((project) => ({ host: null, project })),
       chosen,
     ]),
   );

@@ -4,7 +4,9 @@
   import { callUntil } from "../../hub/shell";
   import { Task } from "../../hub/task.svelte";
   import type { Answer, ToolInfo, Place } from "../../hub/types";
+  import FolderButton from "../hosts/FolderButton.svelte";
   import AnswerBox from "./AnswerBox.svelte";
+  import { literal } from "./places";
   import { argumentsOf, fieldsOf } from "./schema";
 
   interface Props {
@@ -19,13 +21,15 @@
   const task = new Task();
   const fields = $derived(fieldsOf(tool.inputSchema));
   const typed = $state<(string | undefined)[]>([]);
+  /** Where it runs, if the place names no project. */
+  let folder = $state<string | null>(null);
   let answer = $state.raw<Answer>();
 
   async function run(signal: AbortSignal) {
     answer = undefined;
     answer = await callUntil(signal, "tryTool", {
       name: server,
-      place,
+      place: folder ? { ...place, project: literal(folder) } : place,
       tool: tool.name,
       arguments: argumentsOf(fields, typed),
     });
@@ -64,6 +68,7 @@
     <small class="grow">
       {tool.readOnly ? "This is a real call." : "This is a real call, and may change things."}
     </small>
+    {#if !place.project}<FolderButton bind:project={folder} />{/if}
     <button type="button" onclick={onclose}>Close</button>
     <button class="primary" disabled={task.isBusy}>
       {#if task.isBusy}<Icon name="working" />{/if}Run

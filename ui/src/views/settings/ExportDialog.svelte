@@ -39,7 +39,7 @@
       <Notice text="Sign in again on the other computer to {list(done.signInsLeft)}." />
     {/if}
     {#each done.notes as note, position (position)}<Notice text={note} />{/each}
-    <p>On the other computer, open Settings and choose Unpack an export.</p>
+    <p>On the other computer, choose Unpack an export, on the first screen or in Settings.</p>
   {:else}
     <PathField label="File" required bind:value={path} choose={() => chooseFile(name)} />
     <label class="field">

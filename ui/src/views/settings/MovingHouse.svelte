@@ -1,10 +1,10 @@
 <script lang="ts">
+  import { useApp } from "../../app.svelte";
   import Card from "../../components/Card.svelte";
   import ExportDialog from "./ExportDialog.svelte";
-  import UnpackDialog from "./UnpackDialog.svelte";
 
-  let open = $state<"export" | "unpack">();
-  const onclose = () => (open = undefined);
+  const app = useApp();
+  let isExporting = $state(false);
 </script>
 
 <Card
@@ -12,12 +12,8 @@
   about="One file, locked with a passphrase, carries your servers, rules, secrets, teams and skills."
 >
   {#snippet actions()}
-    <button onclick={() => (open = "export")}>Export</button>
-    <button onclick={() => (open = "unpack")}>Unpack an export</button>
+    <button onclick={() => (isExporting = true)}>Export</button>
+    <button onclick={() => (app.isUnpacking = true)}>Unpack an export</button>
   {/snippet}
 </Card>
-{#if open === "export"}
-  <ExportDialog {onclose} />
-{:else if open}
-  <UnpackDialog {onclose} />
-{/if}
+{#if isExporting}<ExportDialog onclose={() => (isExporting = false)} />{/if}

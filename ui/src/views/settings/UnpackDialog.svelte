@@ -8,6 +8,7 @@
   import { Task } from "../../hub/task.svelte";
   import type { Arrival, HostStatus } from "../../hub/types";
   import { list } from "../../lib/format";
+  import { attempt } from "../../lib/toasts.svelte";
   import ArrivingServers from "./ArrivingServers.svelte";
   import { counts } from "./counts";
   import PathField from "./PathField.svelte";
@@ -41,6 +42,9 @@
     if (step === "preview" && arrival) {
       arrival = await call("unpack", { ...request, preview: arrival });
       step = "done";
+      attempt(
+        app.settleIn(arrival.servers.filter(({ fate }) => fate === "new").map(({ nameHere }) => nameHere)),
+      );
       hosts = await call("hostsToOffer");
       return;
     }
@@ -78,7 +82,7 @@
     {#if step === "preview"}
       <p>
         {gains.length
-          ? `This brings ${list(gains)}. The servers will run with your permissions.`
+          ? `This brings ${list(gains)}. Each new server is installed and started once, with your permissions.`
           : "All of it is here already."}
       </p>
       <ArrivingServers servers={arrival.servers} />

@@ -19,15 +19,17 @@ const IDLE_TIME: Duration = Duration::from_secs(20);
 const SETTLING: Duration = Duration::from_secs(5);
 
 /// Each step: its name, the button to click, and a text that only the loaded view has.
-const VIEWS: [(&str, &str, &str); 10] = [
+const VIEWS: [(&str, &str, &str); 12] = [
     ("Servers", "Servers", "21 tools"),
+    ("Teams", "Teams", "team.json"),
+    ("Servers, from its tab", "Servers", "21 tools"),
     ("a server's page", "service1", "21 of 21 on"),
     ("Hosts", "Hosts", "not found here"),
+    ("Serving", "Serving", "Serve over HTTP"),
     ("Secrets", "Secrets", "token0"),
     ("Activity", "Activity", "Show older"),
     ("Skills", "Skills", "The list adds"),
     ("Worlds", "Worlds", "30 open tasks"),
-    ("Teams", "Teams", "team.json"),
     ("Settings", "Settings", "Run checks"),
     ("Overview", "Overview", "Savings by server"),
 ];
