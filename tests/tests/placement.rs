@@ -69,6 +69,8 @@ fn a_server_is_named_as_soon_as_anything_refers_to_it() {
         "home/.claude/plugins/installed_plugins.json",
         json!({"plugins": {"p@m": [{"installPath": plugin}]}}),
     );
+    sandbox.write("project/docs/style.md", "@../CLAUDE.md and @~/tools.md");
+    sandbox.write("home/tools.md", "Prefer mcp__gh__look.");
     let calls_it =
         json!({"hooks": {"Stop": [{"hooks": [{"type": "mcp_tool", "server": "gh", "tool": "look"}]}]}});
     for (path, content) in [
@@ -89,6 +91,7 @@ fn a_server_is_named_as_soon_as_anything_refers_to_it() {
         ("home/.claude/commands/pr.md", "Use `mcp__gh__look`.".to_owned()),
         ("project/.claude/skills/s/SKILL.md", "---\nallowed-tools: mcp__gh__*\n---\n".to_owned()),
         ("CLAUDE.md", "\u{feff}Prefer mcp__gh__look.\r\n".to_owned()),
+        ("project/CLAUDE.md", "Follow @docs/style.md.".to_owned()),
     ] {
         assert_eq!(
             (gh.tools().len(), shared.text("gh", "look", json!({}))),

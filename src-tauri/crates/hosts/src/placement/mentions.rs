@@ -1,12 +1,16 @@
 //! Finds the servers whose tools are named in subagents, commands, skills, instructions or the host's flags.
 
+use std::path::{Path, PathBuf};
+
 use aho_corasick::AhoCorasick;
+use indexmap::IndexSet;
 
 use super::Candidate;
 use super::scene::Scene;
 
 /// No prompt is larger.
 const TEXT_LIMIT_MIB: u64 = 4;
+const MOST_IMPORTS: usize = 200;
 
 fn is_in_a_name(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '-'
@@ -50,13 +54,31 @@ impl Scene<'_> {
             }
         };
         scan(&self.flags, &|| format!("{}'s command line names its tools", self.host.name));
-        for path in &self.texts {
-            if let Ok(Some(bytes)) = crate::files::read_up_to(path, TEXT_LIMIT_MIB)
-                && let Ok(text) = usher_home::files::decode(path, &bytes)
+        let (mut files, mut next) = (IndexSet::<_>::from_iter(self.texts.iter().cloned()), 0);
+        while let Some(path) = files.get_index(next).cloned() {
+            next += 1;
+            if let Ok(Some(bytes)) = crate::files::read_up_to(&path, TEXT_LIMIT_MIB)
+                && let Ok(text) = usher_home::files::decode(&path, &bytes)
             {
-                scan(&text, &|| format!("{} names its tools", self.machine.display(path)));
+                scan(&text, &|| format!("{} names its tools", self.machine.display(&path)));
+                let room = (self.texts.len() + MOST_IMPORTS).saturating_sub(files.len());
+                files.extend(self.imports(&path, &text).take(room));
             }
         }
         found
+    }
+
+    /// The files that instructions bring in as `@docs/tools.md` or `@~/notes.md`, which the model reads as a part of them.
+    fn imports(&self, path: &Path, text: &str) -> impl Iterator<Item = PathBuf> {
+        let opens_word = |at: &usize| text[..*at].chars().next_back().is_none_or(char::is_whitespace);
+        text.match_indices('@').map(|(at, _)| at).filter(opens_word).filter_map(move |at| {
+            let named =
+                text[at + 1..].split(char::is_whitespace).next()?.trim_end_matches(['.', ',', ';', ':', ')']);
+            let file = match named.strip_prefix("~/") {
+                Some(below) => self.machine.user_home.join(below),
+                None => path.parent()?.join(named),
+            };
+            file.is_file().then(|| usher_home::files::canonical(&file))
+        })
     }
 }
