@@ -169,3 +169,33 @@ fn leaving_gives_hosts_the_servers_that_were_added_in_usher() {
     let servers = sandbox.read(CURSOR).parse::<Value>().unwrap()["mcpServers"].take();
     assert_eq!((&servers["plain"]["command"], servers.get("ruled")), (&json!(program), None));
 }
+
+#[test]
+fn a_restores_preview_shows_where_a_file_ends_and_not_each_step() {
+    let (sandbox, _) = two_hosts();
+    change(&sandbox, &["import", "cursor"]);
+    let program = binary("mock-server").display().to_string();
+    sandbox.usher(&["add", "passing", "--yes", "--no-verify", "--", &program]).ok();
+    change(&sandbox, &["remove", "passing"]);
+    change(&sandbox, &["rename", "gh", "between"]);
+    change(&sandbox, &["rename", "between", "last"]);
+    let preview = sandbox.usher(&["restore", "--dry-run"]).ok();
+    assert_has!(preview, "last", "API_TOKEN");
+    assert!(!["passing", "between", TOKEN].iter().any(|word| preview.contains(word)), "{preview}");
+}
+
+#[test]
+fn a_restore_says_that_sandboxes_stay_behind_and_gives_no_entry_unasked() {
+    let (sandbox, text) = two_hosts();
+    change(&sandbox, &["import", "cursor"]);
+    let program = binary("mock-server").display().to_string();
+    sandbox.usher(&["add", "boxed", "--yes", "--no-verify", "--", &program]).ok();
+    for name in ["gh", "boxed"] {
+        change(&sandbox, &["edit", name, "--set", "sandbox={}"]);
+    }
+    let said = sandbox.usher(&["restore", "--all-projects", "--yes"]).ok();
+    assert_has!(said, "gh has a sandbox in Usher", "--add cursor/boxed` gives it an entry, without");
+    assert!(!said.contains("was changed") && sandbox.read(CURSOR) == text, "{said}");
+    change(&sandbox, &["restore", "--add", "boxed"]);
+    assert_has!(sandbox.read(CURSOR), "boxed");
+}

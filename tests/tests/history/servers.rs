@@ -98,3 +98,20 @@ fn with_a_real_keyring_no_file_holds_the_key_or_a_secret() {
     assert_has!(usher_tests::mocks::undisguised(sandbox.serve().text("gh", "whoami", json!({}))), TOKEN);
     assert!(sandbox.files_holding(TOKEN).is_empty() && sandbox.files_holding("AGE-SECRET-KEY").is_empty());
 }
+
+#[test]
+fn a_removed_servers_entry_does_not_pass_to_one_that_had_its_name() {
+    const FILE: &str = "home/.cursor/mcp.json";
+    let (sandbox, program) = (Sandbox::new(), usher_tests::binary("mock-server").display().to_string());
+    sandbox.write(FILE, "{}");
+    change(&sandbox, &["connect", "cursor"]);
+    sandbox.usher(&["add", "time", "--yes", "--host", "codex", "--", &program]).ok();
+    change(&sandbox, &["rename", "time", "clock"]);
+    sandbox.usher(&["add", "time", "--yes", "--", &program, "new"]).ok();
+    let entry = || sandbox.read(FILE).parse::<serde_json::Value>().unwrap()["mcpServers"]["time"].take();
+    let written = entry();
+    change(&sandbox, &["remove", "time"]);
+    assert!(entry().is_null() && !written.is_null());
+    change(&sandbox, &["undo"]);
+    assert_eq!(entry(), written);
+}

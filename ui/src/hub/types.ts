@@ -1327,7 +1327,7 @@ export type ServerOffer = { id: string, server: string,
  */
 host: string, file: string,
 /**
- * Usher has rules for it, which the host would not get.
+ * Usher has rules or a sandbox for it, which the host would not get.
  */
 hasRules: boolean,
 /**

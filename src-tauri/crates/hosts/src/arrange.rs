@@ -84,8 +84,15 @@ impl Arranger<'_, '_, '_> {
         let mut fates = Vec::new();
         for source in self.group.files.clone() {
             for (entry, name) in setup::own_entries(&mut self.detector.files, &source, self.group.serves) {
-                let Some(slot) = self.placer.catalog.position_by_any_name(&name) else {
-                    if let Some(id) = self.placer.catalog.removed(&name) {
+                // Another server may have had the name before the one that this entry was written for.
+                let removed = self.placer.catalog.removed(&name);
+                let home = &self.detector.files.machine.usher_home;
+                let is_orphan = removed
+                    .as_ref()
+                    .is_some_and(|id| journal::own_entries(home, &source.id).get(id) == Some(&true));
+                let Some(slot) = self.placer.catalog.position_by_any_name(&name).filter(|_| !is_orphan)
+                else {
+                    if let Some(id) = removed {
                         self.write(&source, &entry, None, id);
                     }
                     continue;

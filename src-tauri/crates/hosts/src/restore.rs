@@ -13,6 +13,7 @@ mod release;
 mod remaining;
 mod report;
 mod rewind;
+mod steps;
 mod tokens;
 mod undoing;
 

@@ -64,7 +64,7 @@
           {#if obstacle}
             <span class="muted">(not possible, because {obstacle})</span>
           {:else if hasRules}
-            <span class="muted">(without Usher's rules for it)</span>
+            <span class="muted">(without Usher's rules or sandbox)</span>
           {/if}
         </span>
       </label>

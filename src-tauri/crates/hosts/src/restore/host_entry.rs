@@ -11,10 +11,8 @@ use crate::{Host, Machine, entry, own_entry};
 
 /// The entry for a server whose secrets are in place, or what completes "It cannot be written because".
 pub(super) fn host_entry(machine: &Machine, host: &Host, server: &Server) -> Result<Value, String> {
-    if server.sandbox.is_some() {
-        let name = usher_os::shell_word(&server.name);
-        return Err(format!("only Usher enforces its sandbox, which `usher confine {name} --off` takes off"));
-    }
+    // Like its rules, a sandbox stays behind. The offer says so.
+    let server = &Server { sandbox: None, ..server.clone() };
     let mut written = server.clone();
     for text in written.templates_mut() {
         *text = in_hosts_words(host, text)?;

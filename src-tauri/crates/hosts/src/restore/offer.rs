@@ -10,7 +10,6 @@ use super::planner::Planner;
 use super::release::has_rules;
 use super::rewind::Rewind;
 use super::{Offer, RestoreRequest};
-use crate::credentials::Mask;
 use crate::document::{Edit, Member, lookup, members};
 use crate::journal::{Backup, Relay};
 use crate::placing::{inline_secrets, secret_names};
@@ -87,7 +86,7 @@ impl Planner<'_> {
                 server: server.name.clone(),
                 host: host.name.into(),
                 file: file.clone(),
-                has_rules: has_rules(&server),
+                has_rules: has_rules(&server) || server.sandbox.is_some(),
                 obstacle: entry.as_ref().err().cloned(),
                 is_taken: false,
             };
@@ -110,7 +109,7 @@ impl Planner<'_> {
             edits.push(Edit { add: add.collect(), ..Edit::default() });
         }
         edits.push(Edit { at: relay.at.clone(), is_list: relay.is_list, add: added, ..Edit::default() });
-        rewind.edit(&edits, &Mask::new(tokens.iter().map(String::as_str)))
+        rewind.edit(&edits, tokens)
     }
 }
 

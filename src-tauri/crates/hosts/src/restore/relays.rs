@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use super::rewind::Rewind;
-use crate::credentials::Mask;
 use crate::document::{Document, Edit, Member, member};
 use crate::journal::{Backup, Relay, Undo};
 use crate::sources::entries;
@@ -74,6 +73,6 @@ impl Rewind {
                 edits.push(Edit { at: entry.at, is_list: entry.is_list, remove, add: Vec::new() });
             }
         }
-        self.edit(&edits, &Mask::new(std::iter::empty()))
+        self.edit(&edits, Vec::new())
     }
 }

@@ -127,7 +127,14 @@ pub(super) fn release(
                 ));
             }
             if claims.launch_was_changed(server) {
-                notes.push(format!("{name} was changed in Usher. The host has its old entry back, and the catalog keeps the new one."));
+                if server.sandbox.is_some() {
+                    notes.push(format!(
+                        "{name} has a sandbox in Usher, which the catalog keeps. It does not hold in a restored host."
+                    ));
+                }
+                if claims.launch_was_changed(&Server { sandbox: None, ..server.clone() }) {
+                    notes.push(format!("{name} was changed in Usher. The host has its old entry back, and the catalog keeps the new one."));
+                }
                 continue;
             }
             let left = claims.remainder(server, !staying.is_empty());

@@ -59,7 +59,7 @@ pub struct Offer {
     /// The host's name.
     pub host: String,
     pub file: PathBuf,
-    /// Usher has rules for it, which the host would not get.
+    /// Usher has rules or a sandbox for it, which the host would not get.
     pub has_rules: bool,
     /// Why it cannot be taken. Completes "… because".
     pub obstacle: Option<String>,

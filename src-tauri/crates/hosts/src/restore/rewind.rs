@@ -8,15 +8,14 @@ use std::rc::Rc;
 use super::planner::Planner;
 use super::projects;
 use super::relays::with_later_changes;
+use super::steps::Steps;
 use super::tokens::Swaps;
 use crate::arrange::consent::without_hooks;
-use crate::credentials::Mask;
 use crate::document::{Document, Edit, member};
 use crate::files::{self, fingerprint};
 use crate::journal::{Backup, Header, Moved, Undo};
-use crate::plan::diff;
 use crate::sources::entry_id;
-use crate::{DiffLine, Error, FileAction, FileChange, Host, Outcome, Plan, ServerChange, relay};
+use crate::{Error, FileAction, FileChange, Host, Outcome, Plan, ServerChange, relay};
 
 /// One file, taken back through each of its backups in turn.
 #[derive(Default)]
@@ -41,7 +40,7 @@ pub(super) struct Rewind {
     parsed: RefCell<Option<(Vec<u8>, Rc<Document>)>>,
     is_edited: bool,
     returned: Vec<Moved>,
-    diff: Vec<DiffLine>,
+    steps: Steps,
 }
 
 /// A file whose backups go on waiting.
@@ -112,7 +111,7 @@ impl Planner<'_> {
         }
         edits.extend(rewind.edits(&document, &undo, &mut self.report.plan));
         let tokens = undo.moved.iter().flat_map(|moved| moved.secrets.iter().chain(&moved.renewed));
-        rewind.diff.extend(diff(&document, &edits, &Mask::new(tokens.map(|(_, value)| value.as_str()))));
+        rewind.steps.add(&document, &edits, tokens.map(|(_, value)| value.clone()));
         rewind.is_edited |= !is_untouched || !renewals.is_empty();
         if is_untouched && renewals.is_empty() {
             (rewind.content, rewind.new_folders) = (before, undo.new_folders);
@@ -206,11 +205,11 @@ impl Rewind {
         edits
     }
 
-    pub fn edit(&mut self, edits: &[Edit], mask: &Mask) -> Result<(), Error> {
+    pub fn edit(&mut self, edits: &[Edit], tokens: Vec<String>) -> Result<(), Error> {
         if !edits.is_empty() {
             let document = self.document()?;
             self.content = Some(document.edited(&self.header.path, edits)?);
-            self.diff.extend(diff(&document, edits, mask));
+            self.steps.add(&document, edits, tokens);
             self.is_edited = true;
         }
         Ok(())
@@ -242,7 +241,7 @@ impl Rewind {
             path: path.clone(),
             host: host.clone(),
             action,
-            diff: self.diff.clone(),
+            diff: self.steps.diff(path, self.found.as_deref(), self.content.as_deref()),
         });
     }
 }

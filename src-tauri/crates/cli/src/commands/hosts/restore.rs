@@ -123,7 +123,7 @@ async fn ask(
         let Offer { server, host, .. } = offer;
         let question = format!("{host} had {} only through Usher. Give it an entry", server.escape_debug());
         let agreed = match offer.has_rules {
-            true => terminal::confirm(&format!("{question}, without Usher's rules for it?"))?,
+            true => terminal::confirm(&format!("{question}, without Usher's rules or sandbox?"))?,
             false => terminal::offer(&format!("{question}?"))?,
         };
         if agreed {
@@ -150,7 +150,7 @@ fn ask_for_folder(app: &App, old: &str) -> Result<Option<PathBuf>> {
 
 fn show_what_is_left(printer: &Printer, plan: &RestorePlan) {
     for Offer { id, server, host, has_rules, obstacle, .. } in plan.offers.iter().filter(|it| !it.is_taken) {
-        let rules = if *has_rules { ", without Usher's rules for it" } else { "" };
+        let rules = if *has_rules { ", without Usher's rules or sandbox" } else { "" };
         say(match obstacle {
             Some(why) => {
                 format!("{host} had {server} only through Usher, and gets no entry for it, because {why}.")
