@@ -75,7 +75,7 @@ impl Scene {
     async fn open(&self, mode: Mode) -> Peer {
         let path = self.sandbox.path("host");
         let placements = Some(Arc::new(move |_: &_, _: &_| read_placements(path.clone())) as _);
-        let options = Options { mode, placements, catalog: None };
+        let options = Options { mode, placements, ..Options::default() };
         let relay = Relay::open(Arc::clone(&self.services), Supervisor::new(&self.app), options);
         let ((input, reading), (writing, output)) = (duplex(1 << 16), duplex(1 << 16));
         tokio::spawn(usher_relay::serve(relay, Clues::default(), reading, writing, std::future::pending()));

@@ -207,3 +207,12 @@ fn a_rule_that_stayed_in_a_hosts_settings_goes_along() {
     assert_has!(host.refusal("diary", "echo", json!({})), "deny");
     assert_eq!(token_of(&mut host, "diary"), "notes-token-1");
 }
+
+#[test]
+#[cfg(not(target_os = "macos"))]
+fn a_sandbox_that_cannot_be_enforced_here_is_pointed_out() {
+    let old = machine(json!({"capabilities": [server("boxed", json!({"sandbox": {}}))]}), &[]);
+    let mut new = at_home();
+    new.set_env("USHER_LANDLOCK_ABI", "1");
+    assert_has!(unpack(&new, &export(&old, &[]), &["--yes"]).ok(), "`usher confine boxed --off`");
+}

@@ -126,6 +126,8 @@ fn a_damaged_lock_stops_its_servers_and_is_left_alone() {
     assert_has!(host.refusal("demo", "version", json!({})), "orchestrator.config.lock.json is damaged");
     host.text("other", "echo", json!({}));
     assert_has!(sandbox.usher(&["lock"]).failed(), "is damaged");
+    assert_has!(sandbox.usher(&["doctor", "--no-start"]).failed(), "is damaged");
+    assert_has!(sandbox.usher_with_input(&["export", "all.age"], "a passphrase").failed(), "is damaged");
     assert_eq!(sandbox.read(LOCK), "<<<<<<< HEAD\n");
 }
 
@@ -164,4 +166,21 @@ fn a_dependency_that_needs_this_very_patch_of_python_is_locked() {
     assert_eq!(running(&sandbox), "1.0.0 with 1.1.0");
     sandbox.usher(&["lock"]).ok();
     assert_eq!(running(&sandbox), "1.0.0 with 1.1.0");
+}
+
+#[test]
+fn a_damaged_install_is_mended_by_a_lock_and_then_no_longer_reported() {
+    let (sandbox, _registry) = locked("npx");
+    let damage =
+        || attempts(&sandbox).iter().for_each(|it| _ = std::fs::remove_dir_all(it.join("node_modules/part")));
+    damage();
+    assert_has!(sandbox.usher(&["doctor"]).failed(), "`usher lock demo --reinstall`");
+    sandbox.usher(&["lock"]).ok();
+    assert_eq!(running(&sandbox), "1.0.0 with 1.0.0");
+
+    damage();
+    sandbox.usher(&["index"]).failed();
+    forget_installs(&sandbox);
+    sandbox.usher(&["call", "demo", "version"]).ok();
+    assert_has!(sandbox.usher(&["doctor", "--no-start"]).ok(), "Found 0 problems");
 }

@@ -14,6 +14,8 @@ fn where_it_cannot_be_enforced_nothing_runs() {
     sandbox.set_env("USHER_LANDLOCK_ABI", "1");
     let why = if cfg!(windows) { "only on Linux and macOS" } else { "Linux 5.19" };
     assert_has!(sandbox.serve().refusal("mock", "count", json!({})), why, "usher confine mock --off");
+    assert_has!(sandbox.usher(&["list"]).ok(), "confined", why);
+    assert_has!(sandbox.usher(&["doctor", "--no-start"]).failed(), why);
     assert_has!(sandbox.usher(&["confine", "open", "--yes"]).failed(), why);
     sandbox.usher(&["add", "time", "--no-verify", "--yes"]).ok();
     assert_eq!(
@@ -174,8 +176,24 @@ mod enforced {
         );
         let call = |tool, path| sandbox.usher(&["call", "probe", tool, &json!({"with": [path]}).to_string()]);
         call("write", &open).ok();
-        call("read", &hidden).failed();
+        assert_has!(call("read", &hidden).failed(), "Allow that if it is wanted");
         sandbox.usher(&["restore", "--yes"]).ok();
         assert_eq!(sandbox.read(&file), before);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_policy_is_widened_and_narrowed_by_the_paths_that_a_shell_gives() {
+    let sandbox = Sandbox::with([with(mock("mock", &[]), json!({"sandbox": {"read": ["~/old"]}}))]);
+    let confine = |words: &[&str]| sandbox.usher(&[&["confine", "mock", "--yes"], words].concat());
+    let own = || sandbox.usher(&["confine", "mock", "--json"]).json()["own"].take();
+    let [notes, old] =
+        ["home/notes/a", "home/old/a"].map(|file| sandbox.write(file, "").parent().unwrap().to_owned());
+    confine(&["--write", "../home/notes", "--network", "api.example.com"]).ok();
+    assert_eq!(own()["write"], json!([notes]));
+    assert_has!(confine(&["--read", "../usher"]).failed(), "Usher's folder");
+    assert_has!(confine(&["--revoke", "other.example.com"]).failed(), "does not list", "api.example.com");
+    confine(&["--revoke", old.to_str().unwrap(), "--revoke", "API.example.com"]).ok();
+    assert_eq!(own(), json!({"read": [], "write": [notes], "network": []}));
 }

@@ -12,7 +12,7 @@ fn pairs_are_typed_by_the_tools_schema() {
     assert_eq!(sandbox.usher(&["call", "a", "echo", r#"{"text":"a=b"}"#]).ok(), "a=b\n");
     assert_has!(sandbox.usher(&["call", "a", "count", "n=many"]).failed(), "n takes integer");
     assert_has!(sandbox.usher(&["call", "a", "count", "text=a", "b"]).failed(), "\"b\" is not an argument");
-    assert_has!(sandbox.usher(&["call", "b", "count", "text=a"]).failed(), "no capability \"b\"");
+    assert_has!(sandbox.usher(&["call", "b", "count", "text=a"]).failed(), "No server here is named \"b\"");
     assert!(sandbox.events("a", "count").is_empty());
 }
 
@@ -52,4 +52,57 @@ fn a_warm_server_stops_by_itself() {
     eventually("it and the hub have stopped", || {
         !is_alive(sandbox.events("a", "count")[0]) && sandbox.hub().is_none()
     });
+}
+
+#[test]
+fn a_refusal_speaks_to_the_person_at_the_shell() {
+    let sandbox = Sandbox::with([
+        with(mock("a", &[]), json!({"deny": ["count"], "ask": ["echo"]})),
+        with(mock("off", &[]), json!({"enabled": false})),
+        with(mock("keyless", &[]), json!({"env": {"KEY": "${secret:door}"}})),
+        mock("resting", &[]),
+    ]);
+    sandbox.usher(&["pause", "resting"]).ok();
+    for (server, tool, words) in [
+        ("a", "count", "your rule `deny: count`"),
+        ("a", "echo", "no way to ask you"),
+        ("a", "qqqqqqqq", "`usher list a` shows its tools"),
+        ("qqqqqqqq", "echo", "`usher list` shows the names"),
+        ("off", "echo", "switched off"),
+        ("keyless", "echo", "Run `usher secret set door`"),
+        ("resting", "echo", "`usher resume`"),
+    ] {
+        let said = sandbox.usher(&["call", server, tool]).failed();
+        assert_has!(said, words);
+        assert!(
+            !["he user", "capabilit", "discover_tools"].iter().any(|agents| said.contains(agents)),
+            "{said}"
+        );
+    }
+}
+
+#[test]
+fn a_server_that_was_given_a_folder_is_not_offered_the_shells() {
+    let sandbox =
+        Sandbox::with([mock("files", &["--early-roots", "${HOME}"]), mock("any", &["--early-roots"])]);
+    let roots =
+        |words: &[&str]| sandbox.usher(&[&["call", "--select", ".roots | length"], words].concat()).ok();
+    assert_eq!(roots(&["files", "whoami"]), "0\n");
+    assert_eq!(roots(&["any", "whoami"]), "1\n");
+    assert_eq!(roots(&["files", "whoami", "--host", "claude-code"]), "1\n");
+}
+
+#[test]
+fn a_projects_server_is_found_by_its_name_alone() {
+    let sandbox = Sandbox::new();
+    let entry = json!({"command": usher_tests::binary("mock-server")});
+    sandbox.write("project/.mcp.json", json!({"mcpServers": {"lint": entry}}).to_string());
+    sandbox.usher(&["init", "--yes"]).ok();
+    let shared = sandbox.read("project/orchestrator.config.json");
+    assert_eq!(sandbox.usher(&["call", "lint", "echo", "text=found"]).ok(), "found\n");
+    sandbox.usher(&["deny", "lint", "echo"]).ok();
+    assert_has!(sandbox.usher(&["call", "lint", "echo"]).failed(), "not allowed");
+    assert_has!(sandbox.usher(&["list", "lint"]).ok(), "deny: echo");
+    assert_eq!(sandbox.usher(&["confine", "lint", "--json"]).json()["isConfined"], false);
+    assert_eq!(sandbox.read("project/orchestrator.config.json"), shared);
 }

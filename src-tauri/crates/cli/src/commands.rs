@@ -186,6 +186,18 @@ impl Command {
         !matches!(self, Self::Hook | Self::Profile(_) | Self::Completions(_) | Self::ManPages(_))
     }
 
+    /// The server that it is about, if that may be a project's and the project's own files stay as they are.
+    pub fn server_of_any_catalog(&self) -> Option<&str> {
+        match self {
+            Self::Call(command) => Some(&command.name),
+            Self::Confine(command) => Some(&command.name),
+            Self::List(command) => command.name.as_deref(),
+            Self::Enable(command) | Self::Disable(command) => Some(&command.name),
+            Self::Allow(command) | Self::Ask(command) | Self::Deny(command) => Some(&command.name),
+            _ => None,
+        }
+    }
+
     /// `place` is what `--host` and `--project` name.
     pub async fn run(self, app: &App, place: Place) -> Result<ExitCode> {
         let edits_hosts = matches!(self, Self::Import(_) | Self::Connect(_) | Self::Restore(_));

@@ -107,6 +107,9 @@ fn run(Cli { command, view }: Cli) -> Result<ExitCode> {
     if matches!(&command, Command::Serve(serve) if serve.is_shared_in_auto()) {
         usher_control::placement::take_up_project(&mut context);
     }
+    if let Some(name) = command.server_of_any_catalog() {
+        usher_control::servers::look_in_project(&mut context, name);
+    }
     context.find_project_config();
     let redactor = Redactor::default();
     let _log = command.keeps_log().then(|| logging::start(&context.home, redactor.clone()));

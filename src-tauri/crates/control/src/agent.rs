@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use usher_catalog::placement::PlacementReader;
-use usher_catalog::{Catalog, Context, Entry, Sharing};
+use usher_catalog::{Catalog, Context, Entry, Launch, Sharing};
 use usher_downstream::{Client, Manifest, Supervisor};
 pub use usher_relay::{CallError, Cause, select};
 use usher_relay::{Mode, Options, Relay, Services, find_tool};
@@ -52,6 +52,19 @@ impl Shell {
     }
 }
 
+/// Whether a server's arguments name a folder. A file server would give that up for any root that it is offered.
+pub fn names_a_folder(context: &Context, name: &str) -> bool {
+    let catalog = Catalog::load(context);
+    let Some(entry) = catalog.find(name) else { return false };
+    let blanks = entry.secret_names().into_iter().map(|name| (name, String::new())).collect();
+    let Ok(Launch::Process(process)) = entry.launch(context, &blanks) else { return false };
+    let is_folder = |word: &String| {
+        let path = context.expand_home(word).unwrap_or_else(|| word.into());
+        path.is_absolute() && path.is_dir()
+    };
+    process.args.iter().any(is_folder)
+}
+
 /// Finds what is wrong with a jq filter on any input, so that no tool is run for nothing. It blocks.
 pub fn check_filter(filter: &str) -> Result<(), String> {
     let program = usher_catalog::release::program().map_err(|cause| cause.to_string())?;
@@ -81,8 +94,10 @@ impl Agent {
     ) -> Self {
         let context = &supervisor.app.context;
         let catalog = (shell != Shell::default()).then(|| shell.catalog(context));
-        let (services, options) =
-            (Services::new(context), Options { placements, catalog, ..Options::default() });
+        let (services, options) = (
+            Services::new(context),
+            Options { placements, catalog, is_for_shell: true, ..Options::default() },
+        );
         Self { relay: Relay::open(services, Arc::clone(supervisor), options), client }
     }
 

@@ -36,6 +36,8 @@ pub enum Error {
     Unresolved { name: String, why: String },
     #[error("that cannot be allowed from here, since it leads to your keys or to other programs")]
     NotOffered,
+    #[error("nothing was changed, since {0} would not start: no confined server may reach Usher's folder")]
+    OwnFolder(String),
     #[error(
         "the sandbox of {name} is set in {catalog}. You can narrow it, and only that catalog can give it more files"
     )]
@@ -206,6 +208,15 @@ pub fn widen(app: &App, name: &str, more: Policy) -> Result<(), Error> {
     let ServerView { app: there, entry, .. } = view(app, name)?;
     let (context, mut more) = (&there.context, Sandbox::from(more));
     more.validate().map_err(|cause| usher_catalog::Error::InvalidServer { name: name.to_owned(), cause })?;
+    let wider = Entry::new(
+        usher_catalog::Server { sandbox: Some(more.clone()), ..entry.server.clone() },
+        Arc::clone(&entry.origin),
+        context,
+    );
+    if let Ok(Some(bounds)) = wider.bounds(context) {
+        let unconfinable = |_| Error::OwnFolder(entry.name().to_owned());
+        usher_sandbox::Closed::of(context).check(&bounds).map_err(unconfinable)?;
+    }
     if others_sandbox(&entry).is_some() {
         let theirs = Entry::new(entry.server.clone(), Arc::clone(&entry.origin), context);
         let theirs = theirs.bounds(context).ok().flatten().unwrap_or_default();

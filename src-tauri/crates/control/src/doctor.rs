@@ -5,13 +5,16 @@ use std::time::SystemTime;
 use serde::Serialize;
 use ts_rs::TS;
 use usher_application::App;
+use usher_catalog::packages::{Lock, lock_path};
 use usher_catalog::{Catalog, Place};
 use usher_home::files;
 use usher_link::status::State;
 use usher_secrets::{Backend, Scope};
 
 use crate::hosts::{NoticeKind, Remedy};
-use crate::{hosts, index, model, moving, secrets, servers, skills, teams, usage, worlds};
+use crate::{
+    changes, confining, hosts, index, model, moving, secrets, servers, skills, teams, usage, worlds,
+};
 
 const LOG_LINES: usize = 30;
 
@@ -99,6 +102,7 @@ fn check_files(app: &App) -> Checks {
             "has no enabled server. `usher import` brings in your hosts' servers.",
         );
     }
+    checks.need("Lock", Lock::load(&lock_path(&context.home.catalog())));
     check_secrets(app, &mut checks);
     check_knowledge(app, &catalog, &mut checks);
     check_projects(app, &mut checks);
@@ -180,7 +184,10 @@ fn check_secrets(app: &App, checks: &mut Checks) {
 }
 
 async fn check_hosts(app: &App, checks: &mut Checks) {
-    for host in checks.need("Hosts", hosts::list(app).await).into_iter().flatten() {
+    let all = checks.need("Hosts", hosts::list(app).await).unwrap_or_default();
+    let is_unused =
+        all.iter().all(|host| host.connected.is_none()) && !Catalog::load(&app.context).entries.is_empty();
+    for host in all {
         let subject = format!("Host {}", host.name);
         host.problems.iter().for_each(|problem| checks.add(Verdict::Problem, &subject, &problem.message));
         let own: Vec<_> = host.files.iter().flat_map(|file| &file.importable).map(String::as_str).collect();
@@ -197,6 +204,10 @@ async fn check_hosts(app: &App, checks: &mut Checks) {
             add(Verdict::Note, format!("launches {} itself.", own.join(", ")), Some(Remedy::Import));
         } else if host.connected.is_some() && host.notices.is_empty() {
             add(Verdict::Ok, "launches the relay".into(), None);
+        } else if is_unused && host.installed && host.notices.is_empty() {
+            let finding =
+                format!("does not use Usher yet. `usher connect {}` gives it your servers.", host.id);
+            add(Verdict::Note, finding, None);
         }
     }
 }
@@ -216,6 +227,21 @@ async fn check_servers(app: &App, starts_servers: bool, checks: &mut Checks) {
         for remark in listed.remarks {
             checks.add(Verdict::Note, &subject, remark);
         }
+        let name = &listed.server.name;
+        if let Some(waiting) = listed.package.as_ref().and_then(|package| package.what_waits(name)) {
+            checks.add(Verdict::Note, &subject, waiting);
+        }
+        let confined = listed.is_confined.then(|| confining::overview(app, name).ok()).flatten();
+        if let Some(refusal) = confined.and_then(|confined| confined.refusals.into_iter().next()) {
+            let word = usher_os::shell_word(name);
+            let finding =
+                format!("was not allowed to {refusal}. `usher confine {word}` shows how to allow that.");
+            checks.add(Verdict::Note, &subject, finding);
+        }
+    }
+    for changed in changes::list(&app.context) {
+        let finding = "has changed what it tells the agent. `usher review` shows how.";
+        checks.add(Verdict::Note, format!("Server {}", changed.name), finding);
     }
 }
 
@@ -224,7 +250,15 @@ async fn start_servers(app: &App, checks: &mut Checks) {
         let subject = format!("Server {}", server.name);
         match server.problem {
             Some(why) if server.skipped => checks.add(Verdict::Note, subject, why),
-            Some(problem) => checks.add(Verdict::Problem, subject, problem),
+            Some(mut problem) => {
+                if problem.contains(&*app.context.home.packages().to_string_lossy()) {
+                    let name = usher_os::shell_word(&server.name);
+                    problem += &format!(
+                        "\nIf its install is damaged, `usher lock {name} --reinstall` makes a new one."
+                    );
+                }
+                checks.add(Verdict::Problem, subject, problem);
+            }
             None => checks.add(Verdict::Ok, subject, format!("starts; tools: {}", server.tools)),
         }
     }

@@ -49,7 +49,8 @@ impl Health {
         let problem = match (obstacle, last_start) {
             (Some(obstacle), _) => Some(obstacle.to_string()),
             (None, Some(last_start)) => last_start.clone(),
-            (None, None) => usher_downstream::recent_failure(server.context(), entry)
+            (None, None) => unenforceable(server)
+                .or_else(|| usher_downstream::recent_failure(server.context(), entry))
                 .or_else(|| usher_downstream::missing_program(&server.app, entry)),
         };
         let (trust, places) = (&catalog.trust, Places::new(&entry.origin, server.context()));
@@ -67,6 +68,14 @@ impl Health {
         };
         Self { state, problem }
     }
+}
+
+fn unenforceable(server: &ServerView) -> Option<String> {
+    let why = server.entry.is_confined().then(|| usher_sandbox::check(&server.context().env))?.err()?;
+    let name = usher_os::shell_word(server.name());
+    Some(format!(
+        "cannot start: it has a sandbox, and {why}. To run it unconfined, run `usher confine {name} --off`."
+    ))
 }
 
 /// By lower-case name, a sentence for each name under which two catalogs have an enabled server.

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 use usher_application::App;
 use usher_catalog::trust::Token;
-use usher_catalog::{Catalog, Obstacle, Place, Places, Server, Transport, same_name};
-use usher_hosts::Host;
+use usher_catalog::{Catalog, Context, Obstacle, Place, Places, Server, Transport, same_name};
+use usher_hosts::{Host, Machine};
 use usher_link::status::State;
 
 use crate::editing::Error;
@@ -28,6 +28,8 @@ pub struct Listed {
     pub paused: bool,
     /// Whether another catalog's server of the same name is run in its place.
     pub overruled: bool,
+    /// By its own sandbox or by the user's.
+    pub is_confined: bool,
     /// Sentences on rules that match no tool, unknown hosts, pauses in one place, and other servers of the same name.
     pub remarks: Vec<String>,
     /// Why it cannot start here. Completes "Server X …".
@@ -87,6 +89,7 @@ pub fn list(app: &App, place: &Place) -> Listing {
                 state,
                 paused: state == State::Paused || catalog.trust.is_paused(origin, &server.name),
                 overruled,
+                is_confined: view.entry.is_confined(),
                 remarks,
                 problem,
                 tool_count: cached.outline().map(|outline| outline.tools),
@@ -99,6 +102,23 @@ pub fn list(app: &App, place: &Place) -> Listing {
     }
     servers.reverse();
     Listing { servers, off_there, problems: catalog.problems }
+}
+
+/// Takes up the catalog that this project's host files launch, if only that has a server of this name.
+pub fn look_in_project(context: &mut Context, name: &str) {
+    let has_it = |context: &Context| {
+        Catalog::load(context).in_force().iter().any(|(_, found)| same_name(&found.server.name, name))
+    };
+    if context.config.is_some()
+        || context.project_config.is_some()
+        || context.token().is_some()
+        || has_it(context)
+    {
+        return;
+    }
+    let catalogs = Machine::new(context).map(|machine| usher_hosts::project_catalogs(&machine));
+    let with = |catalog: &PathBuf| Context { project_config: Some(catalog.clone()), ..context.clone() };
+    context.project_config = catalogs.into_iter().flatten().find(|catalog| has_it(&with(catalog)));
 }
 
 fn fields(server: &Server) -> serde_json::Map<String, serde_json::Value> {

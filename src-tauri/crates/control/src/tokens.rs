@@ -83,9 +83,10 @@ fn row(token: &Token, catalog: &Catalog, context: &Context) -> TokenRow {
     for name in servers.iter().filter(|name| !is_seen(name)) {
         remarks.push(match &token.project {
             Some(_) => format!("{name} is switched off, or is not for its project."),
-            None => {
-                format!("{name} is switched off, or is on only in some projects and this token has none.")
-            }
+            None => format!(
+                "{name} is switched off, or is on only in some projects and this token has none. \
+                 Such a server is reached only while `usher serve` runs in one of them."
+            ),
         });
     }
     if let Some(project) = token.project.as_ref().filter(|project| !project.is_dir()) {

@@ -45,7 +45,9 @@ async fn ask_in_app(home: &Home, question: &Question) -> Option<Choice> {
 async fn ask_in_host(question: &Question, caller: &Arc<dyn Client>) -> Result<Choice, Unanswered> {
     // An empty capability means forms; one that names modes must name forms.
     let modes = caller.identity().capabilities.get("elicitation").and_then(|modes| modes.object());
-    if !modes.is_some_and(|modes| modes.get("form").is_some() || modes.get("url").is_none()) {
+    if !caller.can_ask()
+        || !modes.is_some_and(|modes| modes.get("form").is_some() || modes.get("url").is_none())
+    {
         return Err(Unanswered::NoWayToAsk);
     }
     let Question { server, tool, arguments, rule, .. } = question;

@@ -143,9 +143,13 @@ impl CacheFile {
         fs::remove_file(&self.0).is_ok() || !self.0.exists()
     }
 
+    pub fn forget_failure(&self) {
+        let _ = fs::remove_file(self.failure_path());
+    }
+
     /// A cache that cannot be written costs a start next time, and nothing else.
     pub fn save(&self, content: &str) {
-        let _ = fs::remove_file(self.failure_path());
+        self.forget_failure();
         if fs::read(&self.0).is_ok_and(|saved| saved == content.as_bytes()) {
             return;
         }

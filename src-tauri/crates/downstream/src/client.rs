@@ -25,6 +25,11 @@ pub trait Client: Send + Sync {
         true
     }
 
+    /// False if nobody is there to answer, whatever its identity offers.
+    fn can_ask(&self) -> bool {
+        true
+    }
+
     /// Where messages for this client queue up. A server is not read while it is congested.
     fn outbox(&self) -> Option<&Outbox> {
         None

@@ -107,6 +107,12 @@ pub fn refused_in(outcome: &Outcome) -> Option<String> {
     text.lines().last().filter(|line| line.starts_with(SANDBOX_NOTE))?.split(STEP).next().map(str::to_owned)
 }
 
+/// A text of a failed answer, with the step in its note addressed to the user.
+pub fn sandbox_note_for_person(text: &str) -> String {
+    let own = without_sandbox_note(text);
+    format!("{own}{}", text[own.len()..].replace(STEP, " Allow that if it is wanted"))
+}
+
 /// The server's own words in a text of a failed answer, without the note that was added for the agent.
 pub fn without_sandbox_note(text: &str) -> &str {
     let (own, last) = text.rsplit_once('\n').unwrap_or(("", text));

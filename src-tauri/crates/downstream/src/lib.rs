@@ -53,7 +53,7 @@ pub use awake::Awake;
 pub use built_in::BuiltIn;
 pub use cache::{cached_facts, manifests_folder, recent_failure};
 pub use client::{Client, Unattended};
-pub use confinement::{host_approval, refused_in, without_sandbox_note};
+pub use confinement::{host_approval, refused_in, sandbox_note_for_person, without_sandbox_note};
 pub use failure::{Failure, FailureKind};
 pub use http::mirror;
 pub use manifest::{Manifest, NEEDS_PERSON, Outline, Tool};

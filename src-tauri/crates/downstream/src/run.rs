@@ -161,6 +161,7 @@ impl Run {
                 failure.with_stderr(&stderr)
             })?;
             tracing::info!(server = entry.name(), pid = transport.process_id(), "started");
+            server.forget_cached_failure();
             self.phase.send_replace(Phase::Running(Arc::clone(&live), false));
             server.supervisor.activity.notify_one();
             tokio::select! {

@@ -353,6 +353,13 @@ impl Server {
         }
     }
 
+    /// It has started. A short session may end before its manifest is saved, which would say so too.
+    pub(crate) fn forget_cached_failure(&self) {
+        if !self.supervisor.is_ephemeral {
+            self.cache.forget_failure();
+        }
+    }
+
     /// Takes what another process has cached or found wrong, and says whether there was anything.
     pub(crate) fn adopt_cached(&self, trust_failure: bool) -> bool {
         let mut state = self.state.lock();

@@ -79,7 +79,7 @@ impl fmt::Display for CallError {
             Cause::Unreviewed => {
                 write!(f, "{server}/{tool} is new or changed, and its server is locked. Review it first.")
             }
-            Cause::DeniedByHost(why) => write!(f, "{server}/{tool} was not called. {why}"),
+            Cause::DeniedByHost(why) => write!(f, "{server}/{tool} was not called: {why}"),
             Cause::NotReadOnly => write!(f, "{server}/{tool} is not marked read-only."),
             Cause::ForPageOnly => write!(f, "{server}/{tool} is meant for its app's page alone."),
             Cause::ListedAs(name) | Cause::RoutedBy(name) => {

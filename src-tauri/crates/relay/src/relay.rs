@@ -52,12 +52,15 @@ pub struct Options {
     pub placements: Option<PlacementReader>,
     /// Served in place of what the files hold.
     pub catalog: Option<Catalog>,
+    /// Its caller has Usher's commands, and no meta-tools.
+    pub is_for_shell: bool,
 }
 
 pub struct Relay {
     pub(crate) services: Arc<Services>,
     pub(crate) pool: Arc<Pool>,
     pub(crate) mode: Mode,
+    pub(crate) is_for_shell: bool,
     /// When it first read its files.
     pub(crate) opened: SystemTime,
     pub(crate) placement_reader: Option<PlacementReader>,
@@ -85,7 +88,7 @@ impl Relay {
 
     /// The same, for servers that need not be in any file.
     pub fn over(supervisor: Arc<Supervisor>, catalog: Catalog, mode: Mode) -> Self {
-        let options = Options { mode, catalog: Some(catalog), placements: None };
+        let options = Options { mode, catalog: Some(catalog), ..Options::default() };
         Self::open(Services::new(&supervisor.app.context), supervisor, options)
     }
 
@@ -99,6 +102,7 @@ impl Relay {
             services,
             pool: Pool::with_built_ins(supervisor, built_ins),
             mode: options.mode,
+            is_for_shell: options.is_for_shell,
             opened: SystemTime::now(),
             placement_reader: options.placements,
             host_view: RwLock::default(),

@@ -1,5 +1,7 @@
 //! What an agent is told when its call got no answer from the tool.
 
+use usher_catalog::{Obstacle, same_name};
+
 use crate::answer::{did_you_mean, explain};
 use crate::call_error::{CallError, Cause, Unapproved};
 use crate::greeting::NAMES_LIMIT;
@@ -7,7 +9,10 @@ use crate::offer::Offer;
 use crate::relay::{Mode, Relay};
 
 impl Relay {
-    pub(crate) fn tell_agent(&self, CallError { server, tool, cause }: &CallError) -> String {
+    pub(crate) fn tell_agent(&self, error @ CallError { server, tool, cause }: &CallError) -> String {
+        if let Some(text) = self.is_for_shell.then(|| self.tell_shell(error)).flatten() {
+            return text;
+        }
         let not_allowed = |why: &str| {
             format!("This call to the tool \"{tool}\" of server \"{server}\" is not allowed: {why}")
         };
@@ -53,6 +58,64 @@ impl Relay {
             }
             Cause::Failed(failure) => explain(server, failure),
         }
+    }
+
+    /// For `usher call`, where the agent's words would speak of its user, or of tools that a shell does not have.
+    fn tell_shell(&self, error @ CallError { server, tool, cause }: &CallError) -> Option<String> {
+        let (catalog, word) = (self.pool.catalog(), usher_os::shell_word(server));
+        let or_else = |guess: String, step: &str| if guess.is_empty() { format!(" {step}") } else { guess };
+        Some(match cause {
+            Cause::NoServer
+                if catalog.in_force().iter().any(|(_, it)| same_name(&it.server.name, server)) =>
+            {
+                format!("Server \"{server}\" is switched off, or is not for this host or project.")
+            }
+            Cause::NoServer => {
+                let guess = did_you_mean(server, catalog.entries.iter().map(|entry| entry.name()));
+                format!(
+                    "{error}{}{}",
+                    or_else(guess, "`usher list` shows the names."),
+                    self.catalog_problems()
+                )
+            }
+            Cause::NoTool => {
+                let found = self.pool.find(server)?;
+                let offer = self.offer(found.clone(), found.manifest()?);
+                let guess = did_you_mean(tool, offer.tools().map(|tool| tool.name.as_str()));
+                format!("{error}{}", or_else(guess, &format!("`usher list {word}` shows its tools.")))
+            }
+            Cause::Obstacle(Obstacle::Paused) => {
+                format!("Server \"{server}\" is paused. `usher resume` ends that.")
+            }
+            Cause::Obstacle(Obstacle::Held) => {
+                format!("Server \"{server}\" is held until you accept it with `usher review`.")
+            }
+            Cause::Denied { rule, file } => format!(
+                "This call to {server}/{tool} is not allowed: your rule `{rule}` in {} refuses it.",
+                file.display()
+            ),
+            Cause::Unreviewed => format!(
+                "This call to {server}/{tool} is not allowed: it is new or changed, and held until you run `usher review`."
+            ),
+            Cause::NotApproved { rule, why } => {
+                let why = match why {
+                    Unapproved::Declined => "you did not give it",
+                    Unapproved::NoAnswer => "no answer came",
+                    Unapproved::NoWayToAsk => {
+                        "there is no way to ask you without a terminal or the Usher app"
+                    }
+                };
+                format!(
+                    "The call to {server}/{tool} needs your approval (rule `{rule}`), and {why}. It was not sent."
+                )
+            }
+            Cause::Failed(failure) => {
+                let mut failure = failure.clone();
+                failure.message = failure.for_person();
+                explain(server, &failure)
+            }
+            _ => return None,
+        })
     }
 
     pub(crate) fn no_such_server(&self, name: &str) -> String {

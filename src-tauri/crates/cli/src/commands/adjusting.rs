@@ -23,7 +23,7 @@ pub struct Preview {
 #[derive(Args)]
 pub struct Switch {
     /// The server
-    name: String,
+    pub name: String,
     #[command(flatten)]
     preview: Preview,
 }
@@ -39,7 +39,7 @@ impl Switch {
 #[derive(Args)]
 pub struct Decide {
     /// The server
-    name: String,
+    pub name: String,
     /// Its tools, by name or by a glob such as 'delete_*'
     #[arg(value_name = "TOOL", required = true, value_delimiter = ',')]
     tools: Vec<String>,

@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::json;
 use usher_application::App;
+use usher_catalog::Context;
 use usher_control::agent::{self, Agent, Shell};
 use usher_control::arguments;
 use usher_downstream::{Client, Supervisor, Unattended};
@@ -42,7 +43,7 @@ impl Search {
 #[derive(Args)]
 pub struct Call {
     /// The server
-    name: String,
+    pub name: String,
     /// The tool
     tool: String,
     /// Each as key=value or key:=JSON; or all as one JSON object, which `-` reads from stdin
@@ -73,7 +74,7 @@ impl Call {
             &supervisor,
             host_rules,
             shell,
-            Arc::new(AtTerminal(Unattended::new(&app.context))),
+            Arc::new(AtTerminal { unattended: Unattended::new(&app.context), context: app.context.clone() }),
         );
         let outcome = self.call(&agent, whole).await;
         supervisor.shut_down().await;
@@ -134,21 +135,32 @@ fn print(outcome: Outcome, as_json: bool) -> Result<ExitCode> {
             let text = block.text("text").map(String::from).unwrap_or_else(|| {
                 format!("[{} content; --json shows it]", block.text("type").unwrap_or_default())
             });
-            if failed { terminal::warn(text) } else { terminal::output(&text) }
+            if failed {
+                terminal::warn(usher_downstream::sandbox_note_for_person(&text))
+            } else {
+                terminal::output(&text)
+            }
         }
     }
     Ok(terminal::exit_code(!failed))
 }
 
 /// Puts yes-or-no questions, such as those of `ask` rules, to the person at the terminal if there is one.
-struct AtTerminal(Arc<Unattended>);
+struct AtTerminal {
+    unattended: Arc<Unattended>,
+    context: Context,
+}
 
 impl Client for AtTerminal {
     fn identity(&self) -> Arc<Identity> {
-        self.0.identity()
+        self.unattended.identity()
     }
 
     fn notify(&self, _: &str, _: &str, _: Option<Raw>) {}
+
+    fn can_ask(&self) -> bool {
+        terminal::is_interactive()
+    }
 
     fn ask(
         self: Arc<Self>,
@@ -156,10 +168,17 @@ impl Client for AtTerminal {
         method: String,
         params: Option<Raw>,
     ) -> BoxFuture<'static, Outcome> {
+        // The folder that a shell happens to be in is not to replace the one that the server was given.
+        if method == "roots/list"
+            && self.context.host.is_none()
+            && agent::names_a_folder(&self.context, server)
+        {
+            return std::future::ready(Ok(json!({"roots": []}).into())).boxed();
+        }
         let question = params.as_ref().and_then(Raw::object).unwrap_or_default();
         let form = question.get("requestedSchema").filter(|form| form.get("required").is_none());
         let Some(message) = form.and(question.text("message")).filter(|_| terminal::is_interactive()) else {
-            return Arc::clone(&self.0).ask(server, method, params);
+            return Arc::clone(&self.unattended).ask(server, method, params);
         };
         say(message);
         let asked = tokio::task::spawn_blocking(|| terminal::confirm("Go on?").unwrap_or(false));

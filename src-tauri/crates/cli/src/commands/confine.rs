@@ -1,6 +1,6 @@
 //! `confine`: proposes a sandbox and tries it, or shows, widens or removes the one that a server has.
 
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
@@ -10,13 +10,14 @@ use usher_catalog::template::escape;
 use usher_catalog::{Context, Sandbox};
 use usher_control::adjusting;
 use usher_control::confining::{self, Overview, Policy, Refusal};
+use usher_home::files::canonical;
 
 use crate::terminal::{self, Consent, count, say, warn};
 
 #[derive(Args)]
 pub struct Confine {
     /// The server
-    name: String,
+    pub name: String,
     /// Also let it read this file or folder
     #[arg(long, value_name = "PATH")]
     read: Vec<PathBuf>,
@@ -26,14 +27,17 @@ pub struct Confine {
     /// Also let it connect to this host, such as api.example.com, '*.example.com' or localhost:5432
     #[arg(long, value_name = "HOST")]
     network: Vec<String>,
+    /// Take this file, folder or host out of its sandbox
+    #[arg(long, value_name = "PATH|HOST", conflicts_with_all = ["read", "write", "network"])]
+    revoke: Vec<String>,
     /// Take its sandbox off
-    #[arg(long, conflicts_with_all = ["read", "write", "network", "no_verify"])]
+    #[arg(long, conflicts_with_all = ["read", "write", "network", "revoke", "no_verify"])]
     off: bool,
     /// Do not start it to try the sandbox
     #[arg(long)]
     no_verify: bool,
     /// Print what it can reach and what it was refused as JSON, and change nothing
-    #[arg(long, conflicts_with_all = ["read", "write", "network", "no_verify", "off"])]
+    #[arg(long, conflicts_with_all = ["read", "write", "network", "revoke", "no_verify", "off"])]
     json: bool,
     #[command(flatten)]
     consent: Consent,
@@ -47,6 +51,8 @@ impl Confine {
             terminal::json(&now)?;
         } else if self.off {
             self.take_off(app, &now)?;
+        } else if !self.revoke.is_empty() {
+            self.narrow(app, now)?;
         } else if !now.is_confined {
             self.confine(app, more).await?;
         } else if more == Policy::default() {
@@ -63,11 +69,7 @@ impl Confine {
     }
 
     fn more(&self, context: &Context) -> Policy {
-        let written = |path: &PathBuf| match path.to_str().filter(|text| text.starts_with(['~', '$'])) {
-            Some(text) => text.to_owned(),
-            None => escape(&context.cwd.join(path).components().collect::<PathBuf>().to_string_lossy()),
-        };
-        let paths = |paths: &[PathBuf]| paths.iter().map(written).collect();
+        let paths = |paths: &[PathBuf]| paths.iter().map(|path| written(context, path)).collect();
         Policy { read: paths(&self.read), write: paths(&self.write), network: self.network.clone() }
     }
 
@@ -80,9 +82,10 @@ impl Confine {
             let trial = confining::try_out(app, name, sandbox.clone().into()).await?;
             trial.sentences.iter().for_each(say);
             if let Some(problem) = trial.problem {
-                bail!(
-                    "nothing was changed, since {name} {problem}\n--read, --write and --network give it more."
-                );
+                self.show_refusals(&trial.refusals);
+                let is_for_packages = problem.contains("could not install");
+                let step = if is_for_packages { "" } else { "\n--read, --write and --network give it more." };
+                bail!("nothing was changed, since {name} {problem}{step}");
             }
             say(format!("{name} starts that way, with {}.", count(trial.tools, "tool")));
             self.show_refusals(&trial.refusals);
@@ -92,6 +95,32 @@ impl Confine {
                 "{name} is confined. `usher confine {} --off` takes that back.",
                 usher_os::shell_word(name)
             ));
+        }
+        Ok(())
+    }
+
+    fn narrow(&self, app: &App, now: Overview) -> Result<()> {
+        let (name, context) = (&self.name, &app.context);
+        let Some(mut policy) = now.own else {
+            bail!(
+                "you have given {name} no sandbox. `usher confine {}` proposes one.",
+                usher_os::shell_word(name)
+            )
+        };
+        let place = |text: &str| canonical(&context.locate(text.as_ref()));
+        for item in &self.revoke {
+            let mut taken = policy.network.extract_if(.., |host| host.eq_ignore_ascii_case(item)).count();
+            for paths in [&mut policy.read, &mut policy.write] {
+                taken += paths.extract_if(.., |path| path == item || place(path) == place(item)).count();
+            }
+            let left = [&policy.read[..], &policy.write, &policy.network].concat().join(", ");
+            ensure!(
+                taken > 0,
+                "nothing was changed, since the sandbox of {name} does not list {item}. It has [{left}]."
+            );
+        }
+        if self.save(app, Some(policy))? {
+            self.show(&confining::overview(app, name)?);
         }
         Ok(())
     }
@@ -133,4 +162,15 @@ impl Confine {
             say(format!("It was not allowed to {refusal}.{}", fix.unwrap_or_default()));
         }
     }
+}
+
+/// As the catalog has it: from the root, unless it begins with a placeholder.
+fn written(context: &Context, path: &Path) -> String {
+    if let Some(text) = path.to_str().filter(|text| text.starts_with(['~', '$'])) {
+        return text.to_owned();
+    }
+    let whole: PathBuf = context.cwd.join(path).components().collect();
+    // With `..` it would depend on a folder that has nothing to do with it.
+    let goes_up = whole.components().any(|part| part == Component::ParentDir);
+    escape(&if goes_up { canonical(&whole) } else { whole }.to_string_lossy())
 }

@@ -17,7 +17,7 @@ pub const NO_SERVERS: &str = "No servers yet. Run `usher import`, or `usher add 
 #[derive(Args)]
 pub struct List {
     /// Show this server's tools, each with the rule that decides about it
-    name: Option<String>,
+    pub name: Option<String>,
     /// Print the servers as JSON
     #[arg(long)]
     json: bool,
@@ -35,7 +35,10 @@ impl List {
             return Ok(terminal::exit_code(terminal::report(&listing.problems)));
         }
         let has_versions = listing.servers.iter().any(|listed| version(listed).is_some());
-        terminal::table(listing.servers.iter().map(|listed| row(listed, has_versions)).collect());
+        let has_sandboxes = listing.servers.iter().any(|listed| listed.is_confined);
+        terminal::table(
+            listing.servers.iter().map(|listed| row(listed, has_versions, has_sandboxes)).collect(),
+        );
         if listing.off_there > 0 {
             say(format!("Not on{}: {}.", place.suffix(), count(listing.off_there, "server")));
         } else if listing.servers.is_empty() && listing.problems.is_empty() {
@@ -87,10 +90,8 @@ fn show_packages(servers: &[Listed]) {
     let mut unlocked = Vec::new();
     for listed in servers.iter().filter(|listed| listed.state != State::Off && !listed.overruled) {
         let (name, Some(package)) = (&listed.server.name, &listed.package) else { continue };
-        if let Some(waiting) = &package.waiting {
-            let step = if waiting.is_broken { "tries again" } else { "shows it, and asks" };
-            let command = format!("usher update {}", usher_os::shell_word(name));
-            say(format!("\n{name}: {}\n  `{command}` {step}.", indented(&waiting.sentence())));
+        if let Some(waiting) = package.what_waits(name) {
+            say(format!("\n{name}: {}", indented(&waiting)));
         } else if let Some(remark) = &package.remark {
             say(format!("\n{name}: {}", indented(remark)));
         } else if let Some(why) = &package.refusal {
@@ -107,7 +108,7 @@ fn show_packages(servers: &[Listed]) {
     }
 }
 
-fn row(listed: &Listed, has_versions: bool) -> Vec<String> {
+fn row(listed: &Listed, has_versions: bool, has_sandboxes: bool) -> Vec<String> {
     let Listed { server, state, overruled, tool_count, derived_summary, .. } = listed;
     let state = match (state, tool_count) {
         _ if *overruled => "overruled".to_owned(),
@@ -117,6 +118,7 @@ fn row(listed: &Listed, has_versions: bool) -> Vec<String> {
     };
     let mut row = vec![server.name.clone(), state];
     row.extend(has_versions.then(|| version(listed).unwrap_or_default()));
+    row.extend(has_sandboxes.then(|| if listed.is_confined { "confined" } else { "" }.to_owned()));
     row.push(server.summary.clone().or(derived_summary.clone()).unwrap_or_default());
     row
 }

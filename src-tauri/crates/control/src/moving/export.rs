@@ -8,7 +8,7 @@ use ts_rs::TS;
 use usher_application::App;
 use usher_catalog::edit::Draft;
 use usher_catalog::knowledge::SourceKind;
-use usher_catalog::packages::{lock_name, lock_path};
+use usher_catalog::packages::{Lock, lock_name, lock_path};
 use usher_catalog::team::Copies;
 use usher_catalog::trust::Trust;
 use usher_catalog::{Catalog, CatalogFile, Context, Entry, Origin, Transport, same_name};
@@ -99,6 +99,8 @@ fn gather(app: &App) -> Result<(Archive, Exported), Error> {
     let (mut archive, mut exported) = (Archive::default(), Exported::default());
     archive.add_bytes(CATALOG_FILE.into(), text.clone().into())?;
     if let Some(lock) = files::read(&lock_path(&home.catalog()), files::LIMIT_MIB)? {
+        // A damaged one would be found only on the other machine, and stop the unpacking there.
+        Lock::load(&lock_path(&home.catalog()))?;
         archive.add_bytes(lock_name(CATALOG_FILE), lock)?;
     }
     (exported.servers, exported.teams) = (file.definitions.len(), file.teams().len());

@@ -198,7 +198,7 @@ impl Opened {
     fn write_lock(&self, home: &Home) -> Result<(), Error> {
         let Some(bytes) = self.archive.bytes(&lock_name(CATALOG_FILE)) else { return Ok(()) };
         let mut theirs = Lock::parse(&self.path, &files::decode(&self.path, bytes)?)?;
-        Ok(Lock::update(home, &lock_path(&home.catalog()), "Lock the packages of the export", |lock| {
+        Ok(Lock::update(home, &lock_path(&home.catalog()), "Unpack an export", |lock| {
             if *lock == Lock::default() {
                 *lock = theirs;
             } else {

@@ -11,7 +11,7 @@ use usher_downstream::packages::{Builds, Install};
 use usher_downstream::{Failure, Manifest};
 
 use super::records::{Record, now};
-use super::subject::{Subject, change_lock};
+use super::subject::{Member, Subject, change_lock};
 use super::{Error, Outcome, PackageStatus, Report, Statuses, upkeep};
 use crate::server_view::ServerView;
 
@@ -111,7 +111,13 @@ pub fn unlock(app: &App, name: &str) -> Result<Report, Error> {
 }
 
 async fn install(subject: &Subject, tree: &Tree, is_afresh: bool) -> Report {
-    if is_afresh {
+    // The install may be why it has failed. Only a start shows whether a new one helps.
+    let is_in_install = |why: String| why.contains(&tree.digest());
+    let has_failed = |it: &&Member| {
+        usher_downstream::recent_failure(&it.app.context, &it.entry).is_some_and(is_in_install)
+    };
+    let failed: Vec<_> = subject.members.iter().filter(has_failed).collect();
+    if is_afresh || !failed.is_empty() {
         Install::discard_all(&subject.context().home, tree);
     }
     let installed = match subject.manager(true).await {
@@ -120,6 +126,12 @@ async fn install(subject: &Subject, tree: &Tree, is_afresh: bool) -> Report {
         }
         Err(why) => Err(why),
     };
+    for member in failed.into_iter().filter(|_| installed.is_ok()) {
+        if let Err(failure) = member.start(None, true).await {
+            return subject
+                .report(Outcome::Failed, &format!("was installed afresh, but it {}", failure.for_person()));
+        }
+    }
     match installed {
         Ok(_) => {
             subject.report(Outcome::Unchanged, &format!("is locked at {}, and installed.", tree.version))

@@ -42,6 +42,17 @@ pub struct PackageStatus {
     pub earlier: Option<String>,
 }
 
+impl PackageStatus {
+    /// The update that waits, and on a line of its own the command for it.
+    pub fn what_waits(&self, name: &str) -> Option<String> {
+        let (waiting, version) = (self.waiting.as_ref()?, self.version.as_deref()?);
+        let option = if waiting.version == version { " --dependencies" } else { "" };
+        let step = if waiting.is_broken { "tries again" } else { "shows it, and asks" };
+        let name = usher_os::shell_word(name);
+        Some(format!("{}\n`usher update {name}{option}` {step}.", waiting.sentence(version)))
+    }
+}
+
 /// Reads each file once, and none until a server has a launcher.
 #[derive(Default)]
 pub struct Statuses {

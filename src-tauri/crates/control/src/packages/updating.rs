@@ -266,7 +266,7 @@ fn wait(subject: &Subject, current: &Tree, tree: &Tree, waiting: Waiting) -> Res
     subject.note(|record| {
         (record.checked_at, record.remark, record.waiting) = (Some(now()), None, Some(waiting.clone()))
     });
-    let text = format!("stays at {}. {}", current.version, waiting.sentence());
+    let text = format!("stays at {}. {}", current.version, waiting.sentence(&current.version));
     Ok(Report { waiting: Some(waiting), ..subject.report(Outcome::Waiting, &text) })
 }
 
@@ -298,8 +298,9 @@ async fn switch(subject: &Subject, current: &Tree, tree: &Tree, accepted: &Waiti
 }
 
 impl Waiting {
-    pub fn sentence(&self) -> String {
+    pub(super) fn sentence(&self, current: &str) -> String {
+        let what = if self.version == current { "An update of its dependencies" } else { &self.version };
         let verb = if self.is_broken { "was not taken" } else { "waits for you" };
-        format!("{} {verb}, because {}.", self.version, self.reasons.join(", and "))
+        format!("{what} {verb}, because {}.", self.reasons.join(", and "))
     }
 }

@@ -66,6 +66,12 @@ pub fn adapt(
         }
         let mut adapted = server.clone();
         notes.extend(adapt_program(&mut adapted));
+        if let Some(why) = server.sandbox.as_ref().and_then(|_| usher_sandbox::check(&context.env).err()) {
+            let (name, word) = (&server.name, usher_os::shell_word(&server.name));
+            notes.push(format!(
+                "The server {name} has a sandbox, and {why}. It starts only after `usher confine {word} --off`."
+            ));
+        }
         let is_here = server
             .env_file
             .as_ref()
