@@ -25,7 +25,11 @@ fn hosts_get_their_files_back_after_their_server_was_locked_confined_and_updated
         window.script("return document.querySelectorAll(arguments[0]).length", json!([selector])).unwrap()
     };
     assert_eq!([number_of("nav button"), number_of("button.primary")], [8, 1]);
+    registry.state().is_down = true;
     click_through(&window, &["Import from 2 hosts", "Import 1 server"]);
+    window.shows("Nothing has been changed yet");
+    registry.state().is_down = false;
+    window.click("Try again");
     window.shows("Imported 1 server, and locked the packages of 1.");
     click_through(&window, &["Done", "Servers", "demo", "Confine", "Save"]);
     window.shows("Take off");

@@ -28,7 +28,8 @@ fn a_new_computers_first_screen_unpacks_an_export_and_connects_its_host() {
     window.type_into("Passphrase", &format!("{PASSPHRASE}\n"));
     window.click("Unpack");
     window.shows("Unpacked 1 new server and 1 secret");
-    click_through(&window, &["Connect", "Apply", "Done"]);
+    click_through(&window, &["Connect", "Apply", "Done", "Servers", "notes"]);
+    window.shows("if all were loaded");
     assert_has!(new.read(CURSOR), "\"serve\"");
     assert!(has_token(&mut cursor(&new), TOKEN));
     assert!(new.files_holding(TOKEN).is_empty());

@@ -28,10 +28,12 @@
     if (!form) return;
     const saved = finished(form, isRemote);
     const isOn = app.status.value?.servers.some((server) => server.name === name && server.state !== "off");
-    const wasLocked = app.servers.value?.some((info) => info.name === name && info.package?.version) ?? false;
+    const status = app.servers.value?.find((info) => info.name === name)?.package;
+    // The edit may remove what kept it from being locked.
+    const mayLock = Boolean(status?.version ?? status?.refusal);
     remark(await call("saveServer", { replacing: name, form: saved }));
     if (app.server !== undefined) app.go("Servers", saved.name);
-    if (isOn) void app.setUp(saved.name, wasLocked);
+    if (isOn) void app.setUp(saved.name, mayLock);
     onclose();
   }
 </script>
