@@ -10,7 +10,12 @@ fn a_server_is_locked_updated_and_taken_back_from_its_page() {
     let window = Window::launch(&sandbox);
     window.click("Servers");
     window.click("demo");
+    registry.state().is_down = true;
     window.click("Lock");
+    window.shows("It is not locked, because");
+    registry.state().is_down = false;
+    window.click("Edit");
+    window.click("Save");
     window.shows("demo is locked at 1.0.0");
     registry.publish(Release { tools: vec!["version", "wipe"], ..Release::new("demo", "1.1.0") });
     window.click("Check for updates");
