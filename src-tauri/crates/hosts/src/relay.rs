@@ -266,7 +266,9 @@ impl Shared<'_> {
                 fields.insert(key.into(), value.clone());
             }
         }
-        let flags = [(own_entry::ENTRY, Some(name).filter(|name| *name == STAND_IN))];
+        // In a window of many projects, it has that name because its folder is called `project`.
+        let is_stand_in = name == STAND_IN && !host.opens_many_projects;
+        let flags = [(own_entry::ENTRY, is_stand_in.then_some(name))];
         self.launch.write(fields.into(), &flags, Some(self.mode), self.servers.iter().copied())
     }
 

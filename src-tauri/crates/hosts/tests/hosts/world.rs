@@ -37,6 +37,8 @@ impl World {
         let mut env =
             Environment::from_iter([("USHER_SYSTEM_ROOT", root.join("system")), ("HOME", root.join("home"))]);
         env.set("PATH", std::env::var_os("PATH").unwrap_or_default());
+        // So that every system gives the same results: VS Code's sandbox is imported only where one can be enforced.
+        env.set("USHER_LANDLOCK_ABI", "1");
         let machine = Machine {
             os: Os::Linux,
             user_home: root.join("home"),
