@@ -47,6 +47,9 @@ fn only_old_releases_are_taken_and_a_rollback_needs_no_network(launcher: &str) {
     assert_has!(sandbox.usher(&["rollback", "demo"]).ok(), "demo is back at 1.0.0");
     assert_eq!(running(&sandbox), "1.0.0 with 1.0.0");
     assert_has!(sandbox.usher(&["rollback", "demo"]).failed(), "no earlier version");
+    sandbox.usher(&["undo", "--yes"]).ok();
+    assert_eq!(status(&sandbox)["version"], "1.1.0");
+    assert_has!(sandbox.usher(&["rollback", "demo"]).ok(), "demo is back at 1.0.0");
 }
 
 fn a_broken_update_leaves_the_old_version_running(launcher: &str) {

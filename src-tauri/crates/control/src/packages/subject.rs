@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use usher_application::App;
-use usher_catalog::packages::{Lock, Pinned, Runner, Tree, lock_path};
+use usher_catalog::packages::{Lock, Pinned, Runner, Tree, is_newer, lock_path};
 use usher_catalog::trust::Trust;
 use usher_catalog::{Catalog, CatalogFile, Context, Entry, Launch, Obstacle, Origin, OriginKind, Server};
 use usher_downstream::packages::{Manager, carry_data, save_tree};
@@ -244,7 +244,8 @@ pub(super) fn change_lock<T>(
     Ok(outcome)
 }
 
-/// Takes back a step of the history. An update that is undone is not taken again unasked.
+/// Takes back a step of the history. An update that is undone is not taken again unasked, and a rollback
+/// that is undone can be made again.
 pub(crate) fn revert(
     context: &Context,
     path: &Path,
@@ -252,8 +253,15 @@ pub(crate) fn revert(
     before: Lock,
     after: &Lock,
 ) -> Result<(), usher_catalog::Error> {
-    for (key, tree) in after.trees.iter().filter(|(key, _)| before.trees.contains_key(*key)) {
-        Records::change(&context.home, path, key, |record| record.declined = Some(tree.version.clone()))?;
+    for (key, left) in &after.trees {
+        let Some(back) = before.trees.get(key).filter(|back| *back != left) else { continue };
+        Records::change(&context.home, path, key, |record| {
+            let was_rollback = is_newer(&back.version, &left.version);
+            record.declined = (!was_rollback).then(|| left.version.clone());
+            if was_rollback && !record.earlier.contains(&left.digest()) {
+                record.earlier.push(left.digest());
+            }
+        })?;
     }
     change_lock(context, path, action, |lock| lock.revert(before, after))
 }
