@@ -1,17 +1,23 @@
 //! Many calls over many sessions, while servers are killed and the catalog is edited. It panics unless each
 //! request gets one answer that is true to what the servers recorded, and no process is left.
 
+mod session;
+
 use std::collections::HashMap;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use self::session::{Answer, Session};
 use crate::mocks::with;
 use crate::processes::{self, Signal, descendants, is_alive, signal};
-use crate::{Era, Host, Sandbox, WithHub, eventually, is_error, mock, text_of};
+use crate::registry::{Registry, Release};
+use crate::serving::Served;
+use crate::{Sandbox, WithHub, eventually, mock};
 
-const SERVERS: [&str; 4] = ["own", "own-modern", "shared", "shared-modern"];
+const SERVERS: [&str; 6] = ["confined", "locked-modern", "own", "own-modern", "shared", "shared-modern"];
+/// Those of which each session has its own process.
+const OWN: &[&str] = SERVERS.split_at(4).0;
 /// How many calls a session has open at once.
 const WINDOW: usize = 20;
 const ROUNDS: usize = 5;
@@ -22,17 +28,11 @@ pub struct Soak {
     pub disruptions: usize,
 }
 
-/// What an answer says of its call.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Answer {
-    Ran,
-    Unknown,
-    Refused,
-}
-
 /// What the relays, together, and the hub hold at rest.
 #[derive(Debug, Clone, Copy)]
 pub struct Usage {
+    /// The one that serves HTTP is among them.
+    pub relays: usize,
     pub relay_memory: u64,
     pub relay_files: usize,
     pub hub_memory: u64,
@@ -50,13 +50,8 @@ pub struct Report {
     pub usage: Vec<Usage>,
 }
 
-struct Session {
-    number: usize,
-    host: Host,
-    answers: Vec<Answer>,
-}
-
 struct Scene {
+    served: Served,
     sandbox: WithHub,
     /// How many disruptions there have been.
     turn: Mutex<usize>,
@@ -70,17 +65,40 @@ fn catalog(summary: usize, launch: usize) -> Vec<Value> {
         if name.starts_with("shared") {
             server = with(server, json!({"sharing": "machine", "hosts": ["sharer"]}));
         }
+        if name == "confined" && cfg!(target_os = "linux") {
+            server["sandbox"] = json!({"write": ["${HOME}/confined.events"]});
+        }
+        if name.starts_with("locked") && cfg!(unix) {
+            let launch = [json!("-y"), json!("demo"), server["command"].take()];
+            server["args"].as_array_mut().unwrap().splice(..0, launch);
+            server["command"] = "npx".into();
+        }
         let rule = json!({"tool": "stamp", "when": {"text": ["*-*77"]}, "action": "deny"});
         with(server, json!({"summary": format!("Edit {summary}"), "deny": ["delete_*"], "rules": [rule]}))
     };
     SERVERS.map(entry).into()
 }
 
+/// Locks a package whose program runs its arguments.
+fn lock_packages(sandbox: &mut Sandbox) {
+    let registry = Registry::start(sandbox);
+    registry.publish(Release {
+        manifest: json!({"bin": {"demo": "run.sh"}}),
+        files: vec![("run.sh", b"#!/bin/sh\nexec \"$@\"\n".into())],
+        ..Release::new("demo", "1.0.0")
+    });
+    sandbox.usher(&["lock"]).ok();
+    registry.state().is_down = true;
+}
+
 impl Soak {
     pub fn run(&self, mut after_round: impl FnMut(&Usage)) -> Report {
-        let scene = Scene { sandbox: WithHub(Sandbox::with(catalog(0, 0))), turn: Mutex::new(0) };
-        let sandbox = &scene.sandbox;
-        let mut sessions: Vec<_> = (0..self.sessions).map(|number| Session::open(sandbox, number)).collect();
+        let mut sandbox = Sandbox::with(catalog(0, 0));
+        lock_packages(&mut sandbox);
+        sandbox.token("first", &[]);
+        let scene = Scene { served: sandbox.serve_http(&[]), sandbox: WithHub(sandbox), turn: Mutex::new(0) };
+        let open = |number| Session::open(&scene.sandbox, &scene.served, number);
+        let mut sessions: Vec<_> = (0..self.sessions).map(open).collect();
         let windows = self.calls.div_ceil(self.sessions * ROUNDS * WINDOW);
         let pace = (windows * self.sessions * ROUNDS / self.disruptions.max(1)).max(1);
         let mut usage = Vec::new();
@@ -92,7 +110,14 @@ impl Soak {
                         for window in round * windows..(round + 1) * windows {
                             let disrupts = (session.number * windows * ROUNDS + window + session.number)
                                 .is_multiple_of(pace);
-                            session.call(scene, disrupts, round == 0);
+                            if disrupts {
+                                let servers = session.servers;
+                                let turn = *scene.turn.lock();
+                                let victim = session.pid_of(servers[turn / 2 % servers.len()]);
+                                session.call(|| scene.disrupt(victim, round == 0));
+                            } else {
+                                session.call(|| ());
+                            }
                         }
                     });
                 }
@@ -100,9 +125,9 @@ impl Soak {
             usage.push(scene.rest(&mut sessions));
             after_round(&usage[round]);
         }
-        let answers = scene.close(sessions);
+        let (sandbox, answers) = scene.close(sessions);
         let count = |kind| answers.iter().flatten().filter(|answer| **answer == kind).count();
-        check_against_servers(sandbox, &answers);
+        check_against_servers(&sandbox, &answers);
         Report {
             ran: count(Answer::Ran),
             unknown: count(Answer::Unknown),
@@ -111,54 +136,6 @@ impl Soak {
             calls_in_ledger: sandbox.usher(&["stats", "--json"]).json()["total"]["calls"].as_u64().unwrap(),
             usage,
         }
-    }
-}
-
-impl Session {
-    fn open(sandbox: &Sandbox, number: usize) -> Self {
-        let era = if number % 4 < 2 { Era::Legacy } else { Era::Modern };
-        let host = sandbox.serve_as(era, &["--host", ["sharer", "solo"][number % 2]]);
-        Self { number, host, answers: Vec::new() }
-    }
-
-    fn servers(&self) -> &'static [&'static str] {
-        &SERVERS[..[4, 2][self.number % 2]]
-    }
-
-    /// Makes one window of calls. A disruption comes while they are open.
-    fn call(&mut self, scene: &Scene, disrupts: bool, may_kill_hub: bool) {
-        let (servers, first) = (self.servers(), self.answers.len());
-        let victim = disrupts.then(|| self.pid_of(servers[*scene.turn.lock() / 2 % servers.len()])).flatten();
-        let mut sent = Vec::new();
-        for call in first..first + WINDOW {
-            let label = format!("{}-{call}", self.number);
-            let params = Host::routed(servers[call % servers.len()], "stamp", json!({"text": label}));
-            sent.push((self.host.send("tools/call", params), label));
-        }
-        if disrupts {
-            scene.disrupt(victim, may_kill_hub);
-        }
-        for (id, label) in sent {
-            let response = self.host.wait(id);
-            self.answers.push(match text_of(&response) {
-                text if !is_error(&response) => {
-                    assert!(text == label && !label.ends_with("77"), "{label} was answered with {text}");
-                    Answer::Ran
-                }
-                text if text.contains("outcome is unknown") => Answer::Unknown,
-                _ => Answer::Refused,
-            });
-        }
-        self.host.notifications.clear();
-        // Refusals are quick, and would use up the calls while a server is backed off.
-        if self.answers[first..].iter().filter(|answer| **answer != Answer::Ran).count() > 1 {
-            std::thread::sleep(Duration::from_millis(100));
-        }
-    }
-
-    fn pid_of(&mut self, server: &str) -> Option<u32> {
-        let about: Value = text_of(&self.host.route(server, "whoami", json!({}))).parse().ok()?;
-        Some(about["pid"].as_u64()? as u32)
     }
 }
 
@@ -180,39 +157,53 @@ impl Scene {
     /// Brings every session to the same state, with each of its servers running once, and measures that.
     fn rest(&self, sessions: &mut [Session]) -> Usage {
         for session in sessions.iter_mut() {
-            for server in session.servers() {
+            for server in session.servers {
                 eventually(&format!("{server} answers"), || session.pid_of(server).is_some());
             }
         }
+        let own = sessions.iter().flat_map(|session| session.servers).filter(|server| OWN.contains(server));
+        let expected = own.count() + SERVERS.len() - OWN.len();
         // A session that takes up an edit late has yet to start the new launch.
         eventually("each server runs once, and no old one lingers", || {
             for session in sessions.iter_mut() {
-                session.servers().iter().for_each(|server| _ = session.pid_of(server));
+                session.servers.iter().for_each(|server| _ = session.pid_of(server));
             }
-            processes::with_argument(&self.sandbox.home()).len() == 2 * sessions.len() + 2
+            processes::with_argument(&self.sandbox.home()).len() == expected
         });
-        let (hub, relays) = (self.sandbox.hub().unwrap(), sessions.iter().map(|session| session.host.pid()));
+        let (hub, relays) = (self.sandbox.hub().unwrap(), self.relays(sessions));
         Usage {
-            relay_memory: relays.clone().map(processes::data_memory).sum(),
-            relay_files: relays.map(processes::open_files).sum(),
+            relays: relays.len(),
+            relay_memory: relays.iter().copied().map(processes::data_memory).sum(),
+            relay_files: relays.iter().copied().map(processes::open_files).sum(),
             hub_memory: processes::data_memory(hub),
             hub_files: processes::open_files(hub),
         }
     }
 
-    fn close(&self, mut sessions: Vec<Session>) -> Vec<Vec<Answer>> {
-        let owners = sessions.iter().map(|session| session.host.pid()).chain(self.sandbox.hub());
+    fn relays(&self, sessions: &mut [Session]) -> Vec<u32> {
+        sessions
+            .iter_mut()
+            .filter_map(Session::host)
+            .map(|host| host.pid())
+            .chain([self.served.pid()])
+            .collect()
+    }
+
+    fn close(self, mut sessions: Vec<Session>) -> (WithHub, Vec<Vec<Answer>>) {
+        let owners = self.relays(&mut sessions).into_iter().chain(self.sandbox.hub());
         let owned: Vec<_> = owners.flat_map(descendants).collect();
-        for session in &mut sessions {
-            assert_eq!(session.host.unclaimed(), 0, "a request was answered twice");
-            session.host.close_input();
+        for host in sessions.iter_mut().filter_map(Session::host) {
+            assert_eq!(host.unclaimed(), 0, "a request was answered twice");
+            host.close_input();
         }
-        sessions.iter_mut().for_each(|session| assert_eq!(session.host.close(), Some(0)));
-        self.sandbox.stop_hub(Signal::Kill);
+        sessions.iter_mut().filter_map(Session::host).for_each(|host| assert_eq!(host.close(), Some(0)));
+        let Self { served, sandbox, .. } = self;
+        drop(served);
+        sandbox.stop_hub(Signal::Kill);
         eventually("no process is left", || {
-            !owned.iter().copied().any(is_alive) && processes::with_argument(&self.sandbox.home()).is_empty()
+            !owned.iter().copied().any(is_alive) && processes::with_argument(&sandbox.home()).is_empty()
         });
-        sessions.into_iter().map(|session| session.answers).collect()
+        (sandbox, sessions.into_iter().map(|session| session.answers).collect())
     }
 }
 

@@ -16,9 +16,10 @@ use crate::{Catalog, Context};
 pub const BYTES_PER_TOKEN: usize = 4;
 /// Claude Code keeps this much of a server's instructions.
 pub const KEPT_INSTRUCTIONS: usize = 4096;
-/// What one more turn is taken to cost: a request of this size, in a task of this many. No host says.
+/// What one more turn is taken to cost: a request of this size. No host says.
 pub const REQUEST_TOKENS: usize = 15_000;
-pub const REQUESTS_IN_A_TASK: usize = 10;
+/// As in the runs with a real model that `docs/performance.md` describes.
+pub const REQUESTS_IN_A_TASK: usize = 4;
 
 /// Reads the host's files. It may block for some milliseconds.
 pub type PlacementReader = Arc<dyn Fn(&Context, &Catalog) -> Placements + Send + Sync>;

@@ -38,8 +38,8 @@ impl Soak {
         let show = |usage: &Usage| {
             println!(
                 "  each relay: {:.1} MB, {:.1} files; the hub: {:.1} MB, {} files",
-                megabytes(usage.relay_memory) / sessions as f64,
-                usage.relay_files as f64 / sessions as f64,
+                megabytes(usage.relay_memory) / usage.relays as f64,
+                usage.relay_files as f64 / usage.relays as f64,
                 megabytes(usage.hub_memory),
                 usage.hub_files
             );
@@ -57,9 +57,12 @@ impl Soak {
 
         let (first, last) = (done.usage[0], done.usage[done.usage.len() - 1]);
         ensure!(done.ran >= self.calls / 10 * 9, "too few calls ran");
-        ensure!(last.relay_memory <= first.relay_memory + sessions as u64 * MEMORY_SLACK, "the relays grew");
+        ensure!(
+            last.relay_memory <= first.relay_memory + last.relays as u64 * MEMORY_SLACK,
+            "the relays grew"
+        );
         ensure!(last.hub_memory <= first.hub_memory + MEMORY_SLACK, "the hub grew");
-        ensure!(last.relay_files <= first.relay_files + sessions * FILE_SLACK, "the relays leak files");
+        ensure!(last.relay_files <= first.relay_files + last.relays * FILE_SLACK, "the relays leak files");
         ensure!(last.hub_files <= first.hub_files + FILE_SLACK, "the hub leaks files");
         Ok(())
     }

@@ -17,7 +17,7 @@
   </p>
   <p>
     <strong>Extra turns</strong> are the searches and retries that your host would not have made. Usher cannot see
-    a host's requests, so it takes each turn to be one more request of 15,000 tokens in a session of ten or more.
+    a host's requests, so it takes each turn to be one more request of 15,000 tokens in a session of four or more.
   </p>
   <p>
     Tokens are counted with <code>cl100k_base</code>. They are context freed, not money saved. Charts count a

@@ -16,6 +16,8 @@ const ON_SHARED_ROUTE: usize = 8;
 const META_TOOLS_SIZE: usize = 500;
 /// A search is one more request in each task.
 const WORTH_A_SEARCH: usize = REQUEST_TOKENS / REQUESTS_IN_A_TASK + META_TOOLS_SIZE;
+/// Where the host would have searched anyway, no request is added. Twice the meta-tools allows for wrong estimates.
+const WORTH_ANOTHER_SEARCH: usize = 2 * META_TOOLS_SIZE;
 /// A host's own search finds a small server's tools as well, and all its rules then apply as they are.
 const WORTH_LEAVING_ITS_SEARCH: usize = 100;
 const META_TOOLS: usize = 4;
@@ -63,14 +65,18 @@ pub fn saved_by_routing(direct: usize, is_first: bool) -> Option<usize> {
 pub fn weigh(scene: &Scene, candidates: &[Candidate], needs: &[Needs]) -> Vec<Decision> {
     let weights: Vec<_> =
         candidates.iter().zip(needs).map(|(one, needs)| weight(scene, one, needs)).collect();
+    let worth = match scene.loading {
+        Loading::Whole => WORTH_A_SEARCH,
+        Loading::Names => WORTH_ANOTHER_SEARCH,
+    };
     let decide = |is_crowded: bool| {
         let all = candidates.iter().zip(needs).zip(&weights);
         let mut decisions: Vec<_> = all
-            .map(|((candidate, needs), weight)| alone(candidate, needs, weight.as_ref(), is_crowded))
+            .map(|((candidate, needs), weight)| alone(candidate, needs, weight.as_ref(), worth, is_crowded))
             .collect();
         let routed = || (0..decisions.len()).filter(|at| decisions[*at].way == Way::Meta);
         let saved: usize = routed().filter_map(|at| Some(weights[at].as_ref()?.saved)).sum();
-        if saved < WORTH_A_SEARCH && !is_crowded && routed().all(|at| candidates[at].wish != Wish::Meta) {
+        if saved < worth && !is_crowded && routed().all(|at| candidates[at].wish != Wish::Meta) {
             let why = format!("a search would cost {} more than it saves", scene.host.name);
             decisions
                 .iter_mut()
@@ -89,8 +95,15 @@ pub fn weigh(scene: &Scene, candidates: &[Candidate], needs: &[Needs]) -> Vec<De
     if is_crowded { decide(true) } else { decisions }
 }
 
-/// The way for one server, if the meta-tools are there anyway. `is_crowded` says that the host has too many tools.
-fn alone(candidate: &Candidate, needs: &Needs, weight: Option<&Weight>, is_crowded: bool) -> Decision {
+/// The way for one server, if the meta-tools are there anyway. `worth` is what a search costs, and `is_crowded` says
+/// that the host has too many tools.
+fn alone(
+    candidate: &Candidate,
+    needs: &Needs,
+    weight: Option<&Weight>,
+    worth: usize,
+    is_crowded: bool,
+) -> Decision {
     let routed = |reason: String| Decision { way: Way::Meta, reason };
     if let Some(why) = &needs.named {
         return Decision::named(why);
@@ -107,7 +120,7 @@ fn alone(candidate: &Candidate, needs: &Needs, weight: Option<&Weight>, is_crowd
         }
         Weight { saved: 0, .. } if is_crowded => routed("the host takes only so many tools".into()),
         Weight { saved: 0, .. } => Decision::named("it is too small for a route to pay"),
-        Weight { direct, .. } if needs.is_busy && !is_crowded && *direct <= WORTH_A_SEARCH => {
+        Weight { direct, .. } if needs.is_busy && !is_crowded && *direct <= worth => {
             Decision::named("you use it often, and it costs less than a search")
         }
         Weight { saved, .. } => {
