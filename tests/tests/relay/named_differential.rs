@@ -31,7 +31,10 @@ fn transcript(mut host: Host, script: &Script) -> Vec<Value> {
         }
         seen.push(json!([method, response["result"], response["error"]["code"]]));
     }
-    seen.extend(host.questions.iter().map(|question| json!([question["method"], question["params"]])));
+    // The reference server asks for roots on a timer, so only questions that the script draws count.
+    if script.iter().any(|(_, params)| params["name"] == "ask") {
+        seen.extend(host.questions.iter().map(|question| json!([question["method"], question["params"]])));
+    }
     seen
 }
 
