@@ -34,7 +34,7 @@ fn savings_are_the_profile_less_what_the_agent_was_shown() {
 
     let (stats, profile) = (stats(&sandbox), sandbox.usher(&["profile", "--json"]).json());
     let figure = |name: &str| profile[name].as_i64().unwrap();
-    let turn = (15_000 + figure("resting")) / 10;
+    let turn = (15_000 + figure("resting")) / 4;
     let freed = figure("baseline") - figure("resting") - turn - Tokenizer::Cl100kBase.count(&answer) as i64;
     assert_eq!(named(&stats["hosts"], "zed")["freedPerRequest"], freed);
     assert_eq!((&stats["total"]["searches"], &stats["neverUsed"]), (&json!(1), &json!(["jobs"])));

@@ -25,6 +25,6 @@ fn server(sandbox: &Sandbox, name: &str, tools: &[(&str, &str)]) -> Value {
 fn large_server(sandbox: &Sandbox, name: &str) -> Value {
     let names: Vec<_> = (0..40).map(|number| format!("step_{number}")).collect();
     let about =
-        "Runs one step of the job. ".to_owned() + &"It has a good deal more to say about that. ".repeat(5);
+        "Runs one step of the job. ".to_owned() + &"It has a good deal more to say about that. ".repeat(12);
     server(sandbox, name, &Vec::from_iter(names.iter().map(|name| (name.as_str(), about.as_str()))))
 }

@@ -158,7 +158,7 @@ fn backdate_use(sandbox: &Sandbox) {
             is_awake: Box::new(|| false),
         };
         let routed = || Listing::Routed(String::new());
-        let servers = [("docs", 3000, Listing::Listed), ("jobs", 3000, routed()), ("time", 50, routed())];
+        let servers = [("docs", 6000, Listing::Listed), ("jobs", 6000, routed()), ("time", 50, routed())];
         let mut writer = Writer::new(sandbox.usher_home().join("ledger.db"), "claude-code", started);
         writer.offer(Offer {
             host_searches: Some(false),

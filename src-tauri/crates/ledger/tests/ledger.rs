@@ -82,7 +82,7 @@ fn savings_are_net_of_ushers_own_text() {
     let summary = summary(&path, 1);
     let loaded = tokens(&format!("[{DEFINITION}]"));
     assert_eq!((summary.total.sessions, summary.total.searches, summary.total.calls), (1, 1, 1));
-    let turn = (15_000 + tokens(RESTING)) / 10;
+    let turn = (15_000 + tokens(RESTING)) / 4;
     assert_eq!(summary.total.freed, 2 * loaded - tokens(RESTING) - tokens(answer) - turn);
     assert_eq!(summary.servers[0].savings.freed, loaded - tokens("idle/open: Opens\n"));
     assert_eq!(summary.never_used, ["idle"]);
@@ -298,7 +298,7 @@ fn a_search_is_an_extra_turn_unless_the_host_would_have_made_one() {
         let events = vec![search.clone(); searches].into_iter().chain([call(1, Outcome::Ok)]);
         session(&path, host, now(), events).flush(PATIENCE).unwrap();
         let summary = summary(&path, 1);
-        let cost = extra * (15_000 + tokens(RESTING)) / 10;
+        let cost = extra * (15_000 + tokens(RESTING)) / 4;
         assert_eq!((summary.total.extra_turns, summary.total.turn_cost), (extra, cost), "{host}");
         assert_eq!(summary.in_hosts[host]["used"].savings.turn_cost, cost);
     }

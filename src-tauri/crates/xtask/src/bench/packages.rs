@@ -73,6 +73,15 @@ fn servers() -> [Real; 6] {
 }
 
 impl Real {
+    fn entry(&self) -> Value {
+        let mut entry = json!({"name": self.name, "command": self.launcher, "args": self.args()});
+        // A server that keeps its data inside its package is not locked.
+        if self.name == "memory" {
+            entry["env"] = json!({"MEMORY_FILE_PATH": "${HOME}/memory.jsonl"});
+        }
+        entry
+    }
+
     fn args(&self) -> Vec<&str> {
         if self.launcher == "npx" { vec!["-y", self.package] } else { vec![self.package] }
     }
@@ -81,9 +90,7 @@ impl Real {
 pub fn run() -> Result<Table> {
     crate::setup::all()?;
     let servers = servers();
-    let mut sandbox = Sandbox::with(
-        servers.iter().map(|it| json!({"name": it.name, "command": it.launcher, "args": it.args()})),
-    );
+    let mut sandbox = Sandbox::with(servers.iter().map(Real::entry));
     sandbox.set_env("npm_config_cache", tools::target_dir().join("launchers/npm"));
     sandbox.set_env("UV_CACHE_DIR", tools::target_dir().join("launchers/uv"));
     Run::of(sandbox.command("git").arg("init")).ok();
