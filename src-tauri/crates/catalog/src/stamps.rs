@@ -44,6 +44,13 @@ impl Stamps {
         Self { files: files.into_iter().map(|(stamp, path)| (path, stamp)).collect(), is_unsure }
     }
 
+    /// Takes the stamps of a later reading. A file that has gone has no time to show that it went before it was read.
+    pub fn renew(&mut self, mut later: Self) {
+        let was_there = |path: &PathBuf| self.files.iter().any(|(old, stamp)| old == path && stamp.is_some());
+        later.is_unsure |= later.files.iter().any(|(path, stamp)| stamp.is_none() && was_there(path));
+        *self = later;
+    }
+
     /// Costs one system call for each file.
     pub fn have_changed(&self) -> bool {
         self.is_unsure || self.files.iter().any(|(path, stamp)| Stamp::of(path) != *stamp)
@@ -96,6 +103,20 @@ mod tests {
             assert!(!stamps.have_changed());
             change();
             assert!(stamps.have_changed());
+        }
+    }
+
+    #[test]
+    fn a_file_that_may_have_gone_during_the_read_is_read_again_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.json");
+        let read = || Stamps::after_reading(vec![path.clone()], SystemTime::now());
+        fs::write(&path, "1").unwrap();
+        let mut stamps = read();
+        fs::remove_file(&path).unwrap();
+        for has_changed in [true, false] {
+            stamps.renew(read());
+            assert_eq!(stamps.have_changed(), has_changed);
         }
     }
 

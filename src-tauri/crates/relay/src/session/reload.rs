@@ -38,12 +38,12 @@ impl Freshness {
     }
 
     fn mark_read(&self, relay: &Relay, began: SystemTime) {
-        *self.own.lock() = relay.pool.catalog().stamps(&relay.pool.context(), began);
+        self.own.lock().renew(relay.pool.catalog().stamps(&relay.pool.context(), began));
         self.mark_host_read(relay, began);
     }
 
     pub fn mark_host_read(&self, relay: &Relay, began: SystemTime) {
-        *self.host.lock() = Stamps::after_reading(relay.host_view().files.clone(), began);
+        self.host.lock().renew(Stamps::after_reading(relay.host_view().files.clone(), began));
     }
 
     fn is_stale(&self) -> bool {
