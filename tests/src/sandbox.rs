@@ -97,7 +97,7 @@ impl Sandbox {
         sandbox.set_env("npm_config_offline", "true");
         sandbox.set_env("UV_OFFLINE", "1");
         sandbox.set_env("PATH", tools::path());
-        for name in ["SystemRoot", "ComSpec", "PATHEXT"] {
+        for name in ["SystemRoot", "ComSpec", "PATHEXT", "USHER_LANDLOCK_ABI"] {
             sandbox.env.extend(std::env::var_os(name).map(|value| (name.to_owned(), value)));
         }
         sandbox

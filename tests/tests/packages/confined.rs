@@ -38,7 +38,7 @@ fn an_install_script_builds_its_add_on_and_reaches_neither_files_nor_secrets() {
     sandbox.set_env("npm_config__authToken", "inherited-value");
     let (diary, made) = (sandbox.write("home/diary", "text"), sandbox.path("home/made"));
     let script = format!(
-        "! cat {} && ! touch {} && ! touch ../demo/x && ! env | grep -e -value && node build.js",
+        "! cat {} && ! touch {} && ! touch ../demo/x && ! env | grep -e -value && python3 -c pass && node build.js",
         diary.display(),
         made.display()
     );

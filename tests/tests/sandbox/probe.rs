@@ -16,7 +16,10 @@ pub fn entry(sandbox: &Sandbox, policy: Value) -> Value {
 
 pub fn on(kernel: &str) -> Sandbox {
     let mut sandbox = Sandbox::new();
-    sandbox.set_env("USHER_LANDLOCK_ABI", kernel);
+    // The variable lowers it for a whole run too.
+    if kernel != "99" {
+        sandbox.set_env("USHER_LANDLOCK_ABI", kernel);
+    }
     sandbox
 }
 

@@ -97,7 +97,8 @@ fn trials() -> Vec<Trial> {
             "fetch",
             &["uvx", "mcp-server-fetch==2026.10.24"],
             None,
-            none(),
+            // The site is on loopback.
+            json!(["--allow-private-ips"]),
             bare(),
             vec![("fetch", json!({"url": format!("{SITE}/page.txt")}), "Served here")],
         ),

@@ -116,6 +116,11 @@ impl Gate {
             .any(|rule| rule.covers(&Address { host: host.clone(), port: rule.port.unwrap_or(443) }))
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn has_every_public_host(&self) -> bool {
+        self.rules.iter().any(AddressRule::is_every_public_host)
+    }
+
     /// The ports of this machine that are listed one by one.
     #[cfg(target_os = "macos")]
     pub fn local_ports(&self) -> Vec<u16> {

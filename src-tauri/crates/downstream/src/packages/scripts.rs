@@ -3,6 +3,7 @@
 //! npm still decides which scripts run, and has this binary as their shell. A script can change its own package,
 //! read the others, and fetch from public hosts and npm's mirrors. It gets no secret, not even its server's.
 
+use std::env::{join_paths, split_paths};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -68,6 +69,16 @@ fn mirrors(env: &Environment) -> impl Iterator<Item = AddressRule> {
     })
 }
 
+/// Node, npm and what node-gyp runs. npm puts the packages' own programs first on the PATH, and those do not count.
+fn toolchain(env: &Environment, cwd: &Path) -> Vec<PathBuf> {
+    let folders = split_paths(env.get("PATH").unwrap_or_default());
+    let path =
+        join_paths(folders.filter(|folder| !folder.ends_with("node_modules/.bin"))).unwrap_or_default();
+    let found = ["python3", "make", "cc", "c++"].map(|name| usher_os::find_program(name, &path, cwd));
+    let named = ["npm_node_execpath", "npm_execpath"].map(|name| env.get(name).map(PathBuf::from));
+    found.into_iter().chain(named).flatten().collect()
+}
+
 async fn run(install: &Path, args: Vec<String>) -> Result<(), String> {
     let context = Context::of_process().map_err(|cause| cause.to_string())?;
     let package = canonical(&context.cwd);
@@ -80,7 +91,7 @@ async fn run(install: &Path, args: Vec<String>) -> Result<(), String> {
     let env = inherited(&context.env, &names);
     let bounds =
         Bounds { network: mirrors(&env).chain(AddressRule::parse("*")).collect(), ..Bounds::default() };
-    let helpers = ["npm_node_execpath", "npm_execpath"].map(|name| env.get(name).map(PathBuf::from));
+    let helpers = toolchain(&env, &package);
     let (mut command, prepared) = usher_sandbox::prepare(Subject {
         context: &context,
         redactor: &Redactor::default(),
@@ -91,7 +102,7 @@ async fn run(install: &Path, args: Vec<String>) -> Result<(), String> {
         bounds: &bounds,
         installed: Some(install.join("node_modules")),
         unpacked: Some(&package),
-        helpers: helpers.into_iter().flatten().collect(),
+        helpers,
         needs_cwd: true,
         warden: Arc::new(Nobody),
     })?;

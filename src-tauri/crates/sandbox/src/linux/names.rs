@@ -67,7 +67,9 @@ impl Names {
         // Some servers refuse an address that is not public, so a listed name gets its own where it has one.
         let is_behind_proxy =
             gate.upstream_for(&Address { host: host.clone(), port: 443 }, Way::Tunnel).is_some();
-        let real = if gate.lists(&host) && !is_behind_proxy { look_up(name).await } else { None };
+        // Behind a proxy there may be no name service, but a server that fetches from any site checks addresses.
+        let is_looked_up = gate.lists(&host) && (!is_behind_proxy || gate.has_every_public_host());
+        let real = if is_looked_up { look_up(name).await } else { None };
         let mut table = self.0.lock();
         let count = Some(table.addresses.len()).filter(|count| *count < MOST_NAMES)?;
         let address = real.unwrap_or(Ipv4Addr::from_bits(STAND_INS.to_bits() + count as u32));
