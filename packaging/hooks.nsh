@@ -27,7 +27,7 @@
   ${AndIf} $PassiveMode <> 1
   ${AndIf} ${FileExists} "$PROFILE\.usher\backups\*.*"
     MessageBox MB_YESNO|MB_ICONQUESTION "Give your AI hosts and projects their own MCP servers back?$\n$\nIf you choose No, hosts go on launching the relay in $PROFILE\.usher." /SD IDNO IDNO usher_keep
-    nsExec::ExecToLog '"$INSTDIR\usher.exe" restore --all-projects --yes'
+    nsExec::ExecToLog '"$INSTDIR\usher.exe" restore --all-projects --add-all --yes'
     Pop $0
     ${If} $0 != 0
       MessageBox MB_ICONEXCLAMATION "Not everything could be restored. To see why and try again, run:$\n$\n$PROFILE\.usher\bin\usher.exe restore --all-projects"

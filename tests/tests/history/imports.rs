@@ -165,7 +165,10 @@ fn leaving_gives_hosts_the_servers_that_were_added_in_usher() {
     for (name, rule) in [("plain", &[][..]), ("ruled", &["--deny", "echo"])] {
         sandbox.usher(&[&["add", name, "--yes", "--no-verify"], rule, &["--", &program]].concat()).ok();
     }
-    assert_has!(sandbox.usher(&["restore", "--all-projects", "--yes"]).ok(), "--add cursor/ruled");
+    assert_has!(
+        sandbox.usher(&["restore", "--all-projects", "--add-all", "--yes"]).ok(),
+        "--add cursor/ruled"
+    );
     let servers = sandbox.read(CURSOR).parse::<Value>().unwrap()["mcpServers"].take();
     assert_eq!((&servers["plain"]["command"], servers.get("ruled")), (&json!(program), None));
 }

@@ -68,6 +68,10 @@ pub fn is_plainly_harmless(name: &str, text: &str, is_argument: bool) -> bool {
 }
 
 fn search(name: &str, text: &str, guesses: bool, depth: usize) -> Vec<Finding> {
+    // WSL's list of variables' names, in which `API_KEY:REGION` would read as a key and its value.
+    if name == "WSLENV" {
+        return Vec::new();
+    }
     if let Some(range) = names::credential_in(name, text) {
         return vec![(range, name.to_owned())];
     }

@@ -18,12 +18,15 @@ pub struct Restore {
     /// Only these hosts
     #[arg(value_name = "HOST")]
     hosts: Vec<String>,
-    /// Leave Usher: also undo `usher init` in other projects, and give hosts the servers that were added in Usher
+    /// Also undo `usher init` in other projects
     #[arg(long)]
     all_projects: bool,
     /// Give this server, which was added in Usher, to the hosts that had it; HOST/SERVER for one host
     #[arg(long, value_name = "SERVER")]
     add: Vec<String>,
+    /// Give them every such server that has no rules and no sandbox, as Enter does at the question
+    #[arg(long, conflicts_with = "add")]
+    add_all: bool,
     /// Say where a project that has moved is now
     #[arg(long, num_args = 2, value_names = ["OLD", "NEW"])]
     moved: Vec<PathBuf>,
@@ -42,7 +45,8 @@ pub struct Restore {
 
 impl Restore {
     pub async fn run(self, app: &App) -> Result<ExitCode> {
-        let Self { hosts, all_projects, add, moved, gone, without_tokens, while_running, reporting } = self;
+        let Self { hosts, all_projects, add, add_all, moved, gone, without_tokens, while_running, reporting } =
+            self;
         let absolute = |path: &PathBuf| app.context.cwd.join(path);
         let moved =
             moved.chunks(2).map(|pair| MovedFolder { from: absolute(&pair[0]), to: absolute(&pair[1]) });
@@ -58,15 +62,13 @@ impl Restore {
             while_running,
         };
         let (printer, mut plan) = (Printer::new(app), hosts::plan_restore(app, &request).await?);
-        if reporting.will_ask() {
-            plan = ask(app, &printer, &mut request, plan).await?;
-        } else if all_projects && request.add.is_empty() {
-            // An uninstall follows, which would lose them. These are the offers that Enter takes at a terminal.
+        if add_all {
             let plain = plan.offers.iter().filter(|offer| offer.obstacle.is_none() && !offer.has_rules);
             request.add = plain.map(|offer| offer.id.clone()).collect();
-            if !request.add.is_empty() {
-                plan = hosts::plan_restore(app, &request).await?;
-            }
+            plan = hosts::plan_restore(app, &request).await?;
+        }
+        if reporting.will_ask() {
+            plan = ask(app, &printer, &mut request, plan).await?;
         }
         if !reporting.json {
             for MovedFolder { from, to } in &plan.moved {
