@@ -123,7 +123,7 @@ fn link(private: &Path, inner: &Path, target: &Path, displaces: bool) -> Option<
         // It leads to where the user's home was before a move.
         Ok(_) => unlinkat(&folder, name, rustix::fs::AtFlags::empty()).ok()?,
         Err(_) if displaces => {
-            renameat(&folder, name, &folder, Path::new(name).with_added_extension("own")).ok()?
+            _ = renameat(&folder, name, &folder, Path::new(name).with_added_extension("own"))
         }
         Err(_) => {}
     }
