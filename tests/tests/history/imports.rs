@@ -182,8 +182,9 @@ fn a_restores_preview_shows_where_a_file_ends_and_not_each_step() {
     change(&sandbox, &["remove", "passing"]);
     change(&sandbox, &["rename", "gh", "between"]);
     change(&sandbox, &["rename", "between", "last"]);
+    sandbox.usher(&["add", "newest", "--yes", "--no-verify", "--", &program]).ok();
     let preview = sandbox.usher(&["restore", "--dry-run"]).ok();
-    assert_has!(preview, "last", "API_TOKEN");
+    assert_has!(preview, "last", "API_TOKEN", "- \"newest\": {");
     assert!(!["passing", "between", TOKEN].iter().any(|word| preview.contains(word)), "{preview}");
 }
 

@@ -112,6 +112,9 @@ impl Planner<'_> {
         edits.extend(rewind.edits(&document, &undo, &mut self.report.plan));
         let tokens = undo.moved.iter().flat_map(|moved| moved.secrets.iter().chain(&moved.renewed));
         rewind.steps.add(&document, &edits, tokens.map(|(_, value)| value.clone()));
+        for added in undo.entries.iter().filter(|entry| entry.previous.is_none()) {
+            rewind.steps.add_unedited(added);
+        }
         rewind.is_edited |= !is_untouched || !renewals.is_empty();
         if is_untouched && renewals.is_empty() {
             (rewind.content, rewind.new_folders) = (before, undo.new_folders);

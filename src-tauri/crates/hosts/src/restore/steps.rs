@@ -7,11 +7,13 @@ use indexmap::IndexMap;
 use crate::DiffLine;
 use crate::credentials::Mask;
 use crate::document::{Document, Edit, Member, member};
+use crate::journal::Relay;
 use crate::plan::diff;
 
 #[derive(Default)]
 pub(super) struct Steps {
     count: usize,
+    has_unedited: bool,
     lines: Vec<DiffLine>,
     /// By container, the members that a step has touched, each with whether that is a list.
     touched: IndexMap<Vec<String>, IndexMap<String, bool>>,
@@ -33,9 +35,15 @@ impl Steps {
         }
     }
 
+    /// For an entry that goes with the file's earlier bytes, and so by no edit.
+    pub fn add_unedited(&mut self, Relay { at, is_list, name, .. }: &Relay) {
+        self.has_unedited = true;
+        self.touched.entry(at.clone()).or_default().insert(name.clone(), *is_list);
+    }
+
     pub fn diff(&self, path: &Path, found: Option<&[u8]>, content: Option<&[u8]>) -> Vec<DiffLine> {
         let parse = |bytes: Option<&[u8]>| Document::parse(path, bytes.unwrap_or_default()).ok();
-        let ends = (self.count > 1).then(|| parse(found).zip(parse(content))).flatten();
+        let ends = (self.count > 1 || self.has_unedited).then(|| parse(found).zip(parse(content))).flatten();
         let Some((before, after)) = ends else { return self.lines.clone() };
         let mut edits = Vec::new();
         for (at, names) in &self.touched {
