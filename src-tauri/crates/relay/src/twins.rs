@@ -19,7 +19,8 @@ pub(crate) fn remark(own: &Offer, twins: &[&Offer], told_apart: &mut HashSet<Str
         return String::new();
     }
     told_apart.extend(all.iter().map(|entry| entry.name().to_owned()));
-    let described = |entry: &&Entry| match difference(entry, &all) {
+    let all_settings: Vec<_> = all.iter().map(|entry| settings(entry)).collect();
+    let described = |entry: &&Entry| match difference(entry, &all_settings) {
         Some(text) => format!("{} ({text})", entry.name()),
         None => entry.name().to_owned(),
     };
@@ -30,27 +31,53 @@ pub(crate) fn remark(own: &Offer, twins: &[&Offer], told_apart: &mut HashSet<Str
     format!("\nThe same tool is in: {}", names.join(", "))
 }
 
+/// A part of a launch, as it is written in the catalog.
+#[derive(PartialEq)]
+enum Setting<'a> {
+    /// With the argument before it, which may be its flag.
+    Argument {
+        flag: &'a str,
+        text: &'a str,
+    },
+    Address(&'a str),
+    Variable {
+        name: &'a str,
+        value: &'a str,
+    },
+}
+
+impl Setting<'_> {
+    /// Its text, if that could be published.
+    fn shown(&self) -> Option<String> {
+        match *self {
+            Self::Argument { flag, text } => {
+                is_plainly_harmless(flag.trim_start_matches('-'), text, true).then(|| text.to_owned())
+            }
+            Self::Address(url) => is_plainly_harmless("url", url, false).then(|| url.to_owned()),
+            Self::Variable { name, value } => {
+                is_plainly_harmless(name, value, false).then(|| format!("{name}={value}"))
+            }
+        }
+    }
+}
+
 /// The user's summary, or else the settings that not all of the twins have.
-fn difference(entry: &Entry, all: &[&Entry]) -> Option<String> {
-    let others: Vec<_> = all.iter().map(|other| settings(other)).collect();
-    let mut own = settings(entry);
-    own.retain(|setting| others.iter().any(|other| !other.contains(setting)));
-    let text = entry.server.summary.clone().unwrap_or_else(|| own.join(" "));
+fn difference(entry: &Entry, all: &[Vec<Setting>]) -> Option<String> {
+    let text = entry.server.summary.clone().unwrap_or_else(|| {
+        let mut own = settings(entry);
+        own.retain(|setting| all.iter().any(|other| !other.contains(setting)));
+        own.iter().filter_map(Setting::shown).collect::<Vec<_>>().join(" ")
+    });
     Some(one_line(&text, DIFFERENCE_CHARS)).filter(|text| !text.is_empty())
 }
 
-/// As they are written in the catalog, and only those that could be published.
-fn settings(entry: &Entry) -> Vec<String> {
+fn settings(entry: &Entry) -> Vec<Setting<'_>> {
     let server = &entry.server;
-    // An argument may be the value of the flag before it.
     let flags = std::iter::once("").chain(server.args.iter().map(String::as_str));
-    let arguments = flags
-        .zip(&server.args)
-        .filter(|(flag, text)| is_plainly_harmless(flag.trim_start_matches('-'), text, true));
-    let address = server.url.iter().filter(|url| is_plainly_harmless("url", url, false));
-    let variables = server.env.iter().filter_map(|(name, value)| {
-        let value = value.as_ref().filter(|value| is_plainly_harmless(name, value, false))?;
-        Some(format!("{name}={value}"))
-    });
-    arguments.map(|(_, text)| text).chain(address).cloned().chain(variables).collect()
+    let arguments = flags.zip(&server.args).map(|(flag, text)| Setting::Argument { flag, text });
+    let variables = server
+        .env
+        .iter()
+        .filter_map(|(name, value)| Some(Setting::Variable { name, value: value.as_ref()? }));
+    arguments.chain(server.url.as_deref().map(Setting::Address)).chain(variables).collect()
 }

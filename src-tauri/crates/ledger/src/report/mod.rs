@@ -64,9 +64,9 @@ impl Ledger {
     /// and on at least half of the days that it was used.
     pub fn busy_servers(&self, now: SystemTime) -> Result<Vec<(String, String)>, Error> {
         let sql = "
-            SELECT host, server FROM daily AS called WHERE day >= ?1 AND calls > 0 GROUP BY host, server
-            HAVING count(*) >= 3
-                AND count(*) * 2 >= (SELECT count(DISTINCT day) FROM daily WHERE day >= ?1 AND host = called.host)";
+            WITH used AS MATERIALIZED (SELECT host, count(DISTINCT day) AS days FROM daily WHERE day >= ?1 GROUP BY host)
+            SELECT host, server FROM daily JOIN used USING (host) WHERE day >= ?1 AND calls > 0 GROUP BY host, server
+            HAVING count(*) >= 3 AND count(*) * 2 >= max(used.days)";
         self.rows(sql, [self.first_day(Range { now, days: 14 })?], |row| {
             Ok((row.get(0)?, self.name_now(row.get_ref(1)?.as_str()?).to_owned()))
         })

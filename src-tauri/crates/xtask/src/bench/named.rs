@@ -44,9 +44,7 @@ pub fn run() -> Result<Table> {
     sandbox.usher(&["index"]).ok();
     connect(&sandbox);
     routed_entries(&sandbox, &mut table)?;
-    // A hook for every tool keeps every server named.
-    let hook = json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "true"}]}]}});
-    sandbox.write("project/.claude/settings.json", hook.to_string());
+    keep_named(&sandbox);
     idle_entries(&sandbox, &mut table)?;
     calls(&sandbox, &mut table);
     real_servers(&mut table)?;
@@ -65,6 +63,12 @@ fn connect(sandbox: &Sandbox) {
     }
     sandbox.write("project/CLAUDE.md", &prompt);
     sandbox.usher(&["connect", "claude-code", "--yes"]).ok();
+}
+
+/// A hook for every tool keeps every server named.
+fn keep_named(sandbox: &Sandbox) {
+    let hook = json!({"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "true"}]}]}});
+    sandbox.write("project/.claude/settings.json", hook.to_string());
 }
 
 fn entry_words(server: &str) -> [&str; 7] {
@@ -139,6 +143,7 @@ fn real_servers(table: &mut Table) -> Result<()> {
     let sandbox = Sandbox::with((0..REAL_SERVERS.len()).map(entry));
     Run::of(sandbox.offline_command(binary("usher")).arg("index")).ok();
     connect(&sandbox);
+    keep_named(&sandbox);
     let named = |number: usize| {
         let mut command = sandbox.offline_command(binary("usher"));
         command.args(entry_words(&format!("real{number}")));

@@ -7,7 +7,7 @@ use usher_tests::{Sandbox, binary, tools};
 use super::peer::{self, Peer};
 use super::{Table, middle, timed};
 
-const ROUNDS: usize = 25;
+const ROUNDS: usize = 60;
 
 pub fn run() -> Result<Table> {
     let mut table = Table::new(&["Unconfined", "Confined"]);
@@ -29,7 +29,14 @@ pub fn run() -> Result<Table> {
             let start = timed(|| assert!(peer.ask(&echo).contains(&text)));
             [start, peer.time(300, &echo, &text)]
         };
-        let rounds: Vec<_> = (0..ROUNDS).map(|_| ways.each_ref().map(measure)).collect();
+        // Each goes first in every other round, since the second starts as the first one's processes end.
+        let round = |number: usize| {
+            let first = number % 2;
+            let mut times = [measure(&ways[first]), measure(&ways[1 - first])];
+            times.rotate_left(first);
+            times
+        };
+        let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
         for (figure, what) in ["its start and first call", "a 1 KB call"].into_iter().enumerate() {
             let row = format!("{name}: {what}");
             (0..2).for_each(|way| table.time(&row, middle(rounds.iter().map(|round| round[way][figure]))));
