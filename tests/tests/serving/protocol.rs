@@ -81,7 +81,9 @@ fn changes_reach_the_stream_that_waits_for_them() {
     let (_sandbox, served, token) = served(&[]);
     for era in ERAS {
         let mut client = Client::new(&served.address, "/mcp?mode=direct", era, &token).opened();
-        client.request("tools/list", json!({}));
+        if era == Era::Legacy {
+            client.request("tools/list", json!({}));
+        }
         let mut listener = client.again();
         let mut stream = match era {
             Era::Legacy => listener.send("GET", ""),
@@ -137,6 +139,22 @@ fn a_cancelled_request_ends_its_stream_and_a_batch_is_answered_as_one() {
     assert!(stream.rest().iter().all(|message| message.get("id").is_none()));
     let pings: Value = [1, 2].map(|id| json!({"jsonrpc": "2.0", "id": id, "method": "ping"})).into();
     assert_eq!(other.post(&pings).rest()[0].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_request_cancelled_before_any_event_still_gets_a_stream() {
+    let (sandbox, served, token) = served(&[]);
+    let mut client = served.client(Era::Legacy, &token);
+    let mut other = client.again();
+    let waiting = std::thread::spawn(move || {
+        let mut response = client.start("tools/call", Host::routed("a", "stall", json!({})));
+        (response.status, response.is_stream(), response.rest().len())
+    });
+    eventually("the call is open", || !sandbox.events("a", "start").is_empty());
+    other
+        .post(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}))
+        .rest();
+    assert_eq!(waiting.join().unwrap(), (200, true, 0));
 }
 
 #[test]

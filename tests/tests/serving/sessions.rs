@@ -80,7 +80,7 @@ fn two_hundred_clients_at_once_get_nothing_of_anothers() {
 }
 
 #[test]
-fn a_log_message_that_may_be_anothers_is_not_sent() {
+fn a_log_message_or_question_that_may_be_anothers_is_not_sent() {
     let (sandbox, served, token) = served(&[]);
     let (mut client, mut other) = (served.client(Era::Modern, &token), served.client(Era::Modern, &token));
     let mut logging = with_progress("log", json!({"text": "said"}));
@@ -88,4 +88,5 @@ fn a_log_message_that_may_be_anothers_is_not_sent() {
     assert_eq!(client.start("tools/call", logging.clone()).rest()[0]["params"]["data"], "said");
     let _waiting = other.start("tools/call", with_progress("wait", json!({"text": sandbox.path("never")})));
     assert_eq!(client.start("tools/call", logging).rest().len(), 1);
+    assert_has!(client.route("a", "ask", json!({"text": "elicitation/create"})), "whose client to ask");
 }

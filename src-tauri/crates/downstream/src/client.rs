@@ -30,6 +30,11 @@ pub trait Client: Send + Sync {
         true
     }
 
+    /// Whether the other calls of its session may be another client's.
+    fn may_be_many(&self) -> bool {
+        false
+    }
+
     /// Where messages for this client queue up. A server is not read while it is congested.
     fn outbox(&self) -> Option<&Outbox> {
         None

@@ -21,6 +21,8 @@ use crate::{Client, Failure, redaction};
 const MAX_QUESTIONS: usize = 256;
 /// How long a proper answer may still take after an error that names no request.
 const DOUBT: Duration = Duration::from_secs(2);
+/// How long a server may still be at work on a call that was withdrawn.
+pub(crate) const ABANDONED_TIME: Duration = Duration::from_secs(60);
 
 pub(crate) struct Pending {
     pub reply: oneshot::Sender<Result<Outcome, Failure>>,
@@ -44,6 +46,7 @@ struct Table {
     aside_after: Option<u64>,
     /// Whether an error without an id is waiting to be matched.
     is_in_doubt: bool,
+    last_abandoned: Option<Instant>,
 }
 
 /// Where a transport hands in what it receives.
@@ -185,7 +188,12 @@ impl Inbox {
 
     /// Stops waiting for a request, and says whether it was still open.
     pub(crate) fn forget(&self, id: u64) -> bool {
-        self.table.lock().pending.remove(&id).is_some()
+        let mut table = self.table.lock();
+        let Some(pending) = table.pending.remove(&id) else { return false };
+        if pending.caller.is_some() {
+            table.last_abandoned = Some(Instant::now());
+        }
+        true
     }
 
     /// When the server last showed that it is working on a request. Time that it spends waiting for
@@ -275,13 +283,19 @@ impl Inbox {
         });
     }
 
-    /// Over stdio nothing ties a message to a request, so the newest one is the best guess.
-    fn client_for(&self, cause: Option<u64>) -> Arc<dyn Client> {
+    /// Over stdio nothing ties a message to a request, so the newest one is the best guess. `None` where a wrong
+    /// guess could reach another client.
+    fn client_for(&self, cause: Option<u64>) -> Option<Arc<dyn Client>> {
         let table = self.table.lock();
-        let known = cause.and_then(|id| table.pending.get(&id));
-        let caller =
-            known.into_iter().chain(table.pending.values().rev()).find_map(|pending| pending.caller.clone());
-        caller.unwrap_or_else(|| Arc::clone(&self.starter))
+        if let Some(known) = cause.and_then(|id| table.pending.get(&id)?.caller.clone()) {
+            return Some(known);
+        }
+        let mut callers = table.pending.values().rev().filter_map(|pending| pending.caller.as_ref());
+        let newest = callers.next().unwrap_or(&self.starter);
+        let is_unsure = cause.is_some()
+            || callers.next().is_some()
+            || table.last_abandoned.is_some_and(|at| at.elapsed() < ABANDONED_TIME);
+        if is_unsure && newest.may_be_many() { None } else { Some(Arc::clone(newest)) }
     }
 
     pub(crate) fn notification(&self, method: &str, params: Option<Raw>, cause: Option<u64>) {
@@ -295,7 +309,10 @@ impl Inbox {
             "notifications/cancelled" => {
                 return member("requestId").iter().for_each(|id| self.end_question(id));
             }
-            "notifications/message" => Some(self.client_for(cause)),
+            "notifications/message" => match self.client_for(cause) {
+                None => return,
+                client => client,
+            },
             "notifications/progress" => self.progressed(member(meta::PROGRESS_TOKEN)),
             _ => None,
         };
@@ -315,13 +332,15 @@ impl Inbox {
     }
 
     async fn question(self: &Arc<Self>, id: Raw, method: String, params: Option<Raw>, cause: Option<u64>) {
+        // Roots are the same for all of a session's calls.
+        let client =
+            self.client_for(cause).or_else(|| (method == "roots/list").then(|| Arc::clone(&self.starter)));
         let at_once = if method == "ping" {
             Ok(Raw::EMPTY_OBJECT)
         } else if self.table.lock().questions.len() >= MAX_QUESTIONS {
             Err(error(code::INTERNAL, format!("more than {MAX_QUESTIONS} requests are open")))
-        } else {
-            let answer =
-                self.client_for(cause).ask(&self.server, method, params.map(|params| params.detached()));
+        } else if let Some(client) = client {
+            let answer = client.ask(&self.server, method, params.map(|params| params.detached()));
             let (inbox, key) = (Arc::clone(self), id.clone());
             let mut table = self.table.lock();
             let task = tokio::spawn(async move {
@@ -334,6 +353,8 @@ impl Inbox {
             table.questions.insert(key, task.abort_handle()).inspect(|earlier| earlier.abort());
             self.questions.send_replace((table.questions.len(), true));
             return;
+        } else {
+            Err(error(code::INTERNAL, "several calls are open, and it is not known whose client to ask"))
         };
         self.note_aside();
         let _ = self.answers.send(Message::Response { id, outcome: at_once }).await;

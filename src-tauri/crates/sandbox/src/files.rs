@@ -45,12 +45,17 @@ pub enum Access {
 /// The places that a listed folder does not include. Only a key store or a sign-in can be listed by itself.
 #[derive(Debug, Clone)]
 pub struct Closed {
-    /// Those that exist, with links resolved.
+    /// With links resolved.
     pub(crate) paths: Vec<PathBuf>,
     sign_ins: Vec<PathBuf>,
     usher: PathBuf,
     bundles: PathBuf,
     user_home: Option<PathBuf>,
+}
+
+/// Seatbelt goes by name, so it can close a place that is yet to be made. Landlock cannot.
+fn closable(path: PathBuf) -> Option<PathBuf> {
+    if cfg!(target_os = "macos") { Some(canonical(&path)) } else { usher_os::real_path(&path).ok() }
 }
 
 impl Closed {
@@ -60,13 +65,13 @@ impl Closed {
         let user_home = homes.first().cloned();
         let stores = homes.iter().flat_map(|home| KEY_STORES.map(|store| home.join(store)));
         let sign_ins = homes.iter().flat_map(|home| SIGN_INS.map(|store| home.join(store)));
-        let sign_ins: Vec<_> = sign_ins.filter_map(|path| usher_os::real_path(&path).ok()).collect();
+        let sign_ins: Vec<_> = sign_ins.filter_map(closable).collect();
         // Whoever can change a catalog of the user's own can take a sandbox off, and its lock names install scripts.
         let catalogs =
             context.config.iter().map(|path| context.cwd.join(path)).chain([context.home.catalog()]);
         let catalogs = catalogs.flat_map(|catalog| [lock_path(&catalog), catalog]);
         let usher = canonical(context.home.path());
-        let others = stores.chain(catalogs).filter_map(|path| usher_os::real_path(&path).ok());
+        let others = stores.chain(catalogs).filter_map(closable);
         let others = others.chain(sign_ins.clone()).filter(|path| !path.starts_with(&usher));
         let paths = others.chain([usher.clone()]).collect();
         Self { paths, sign_ins, bundles: canonical(&context.home.bundles()), usher, user_home }
@@ -129,6 +134,8 @@ fn listed(bounds: &Bounds) -> impl Iterator<Item = (&PathBuf, Access)> {
 /// All of its paths have their links resolved.
 #[derive(Debug)]
 pub struct Files {
+    /// The working folder, unless the server starts in its private home.
+    pub(crate) start: Option<PathBuf>,
     /// The system's, the program's and the listed ones.
     pub(crate) granted: Vec<(PathBuf, Access)>,
     /// Its home and its temporary folder.
@@ -146,7 +153,7 @@ impl Files {
             all.filter_map(|(path, access)| Some((usher_os::real_path(&path).ok()?, access))).collect();
         granted.sort();
         granted.dedup();
-        Self { granted, private: private.iter().map(|path| canonical(path)).collect(), closed }
+        Self { start: None, granted, private: private.iter().map(|path| canonical(path)).collect(), closed }
     }
 
     /// `path` has its links resolved.

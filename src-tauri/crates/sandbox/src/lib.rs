@@ -116,7 +116,14 @@ pub fn prepare(subject: Subject) -> Result<(Command, Prepared), String> {
     }
     let shadowed = folders::shadowed(&home, &closed);
     let private: Vec<_> = [&home, temporary.path()].into_iter().chain(subject.unpacked).collect();
-    let files = Arc::new(Files::new(bounds, &own, &private, closed));
+    let mut files = Files::new(bounds, &own, &private, closed);
+    // Many programs stop at a `.env` or a settings file in their folder that they cannot read.
+    let cwd = canonical(&process.cwd);
+    let has_business = files.allows(&cwd, Access::Read)
+        || (!files.closed.holds_home(&cwd)
+            && bounds.read.iter().chain(&bounds.write).any(|path| canonical(path).starts_with(&cwd)));
+    files.start = (subject.needs_cwd || has_business).then_some(cwd);
+    let files = Arc::new(files);
 
     let refusals = Arc::new(Refusals::new(&context.home, subject.id, name, subject.redactor.clone()));
     let gate =
@@ -125,12 +132,7 @@ pub fn prepare(subject: Subject) -> Result<(Command, Prepared), String> {
     let (mut command, pending) = system::command(program, &files, gate, &context.env).map_err(failed)?;
     command.args(&process.args).env_clear();
     command.envs(environment(process, &home, temporary.path(), &pending.proxy()).iter());
-    // Many programs stop at a `.env` or a settings file in their folder that they cannot read.
-    let cwd = canonical(&process.cwd);
-    let has_business = files.allows(&cwd, Access::Read)
-        || (!files.closed.holds_home(&cwd)
-            && bounds.read.iter().chain(&bounds.write).any(|path| canonical(path).starts_with(&cwd)));
-    command.current_dir(if subject.needs_cwd || has_business { &process.cwd } else { &home });
+    command.current_dir(if files.start.is_some() { &process.cwd } else { &home });
     let confinement =
         Confinement { files, refusals, home, shadowed, running: Mutex::new(Some((stop, temporary))) };
     Ok((command, Prepared { confinement, pending }))

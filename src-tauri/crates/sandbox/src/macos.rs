@@ -72,10 +72,23 @@ pub fn command(
     listener.set_nonblocking(true)?;
     let address = listener.local_addr()?;
     let ports = [vec![address.port()], gate.local_ports()].concat();
+    withhold_open_files()?;
     let mut command = Command::new(PROGRAM);
     command.args(seatbelt::arguments(files, &ports)).arg("--").arg(program);
     gate.spawn(accept(TcpListener::from_std(listener)?, Arc::clone(&gate)));
     Ok((command, Pending(address)))
+}
+
+/// Seatbelt does not check a file that is already open, such as one that the host left to this process.
+#[allow(unsafe_code, reason = "an inherited descriptor has no owner to borrow it from")]
+fn withhold_open_files() -> io::Result<()> {
+    let open = std::fs::read_dir("/dev/fd")?.flatten();
+    let numbers = open.filter_map(|entry| entry.file_name().to_str()?.parse::<i32>().ok());
+    for number in numbers.filter(|number| *number > libc::STDERR_FILENO) {
+        // SAFETY: it only marks a descriptor.
+        unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
+    Ok(())
 }
 
 async fn accept(listener: TcpListener, gate: Arc<Gate>) {

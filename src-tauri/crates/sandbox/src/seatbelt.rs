@@ -6,12 +6,14 @@ use std::path::Path;
 use crate::{Access, Files};
 
 /// No Mach service here leads to the keychain, the pasteboard or Launch Services. `kern.procargs2`, which gives
-/// other processes' variables, is not among the settings.
+/// other processes' variables, is not among the settings. `deny default` covers neither what is known of other processes
+/// nor the two `fcntl` commands that change a file through a read-only descriptor.
 const BASE: &str = r#"(version 1)
 (deny default)
 (allow process-exec process-fork)
 (allow signal (target same-sandbox))
-(allow process-info* (target same-sandbox))
+(deny process-info* process-info-pidinfo)
+(allow process-info* process-info-pidinfo (target same-sandbox))
 (allow file-read-metadata)
 (allow file-read-data (literal "/"))
 (allow file-read-data file-write-data (subpath "/dev/fd"))
@@ -24,6 +26,7 @@ const BASE: &str = r#"(version 1)
 (allow mach-lookup
   (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.trustd.agent"))
 (allow system-socket (socket-domain AF_UNIX))
+(deny system-fcntl (fcntl-command 80 110))
 "#;
 const READ: &str = "allow file-read* file-map-executable";
 const WRITE: &str = "allow file-read* file-map-executable file-write*";
@@ -35,6 +38,9 @@ pub(crate) fn arguments(files: &Files, ports: &[u16]) -> Vec<OsString> {
         rules.push((closed, "deny file-read* file-write*", "subpath"));
         rules.push((closed, "allow file-read-metadata", "subpath"));
     }
+    // `getcwd` opens the folder.
+    let start = files.start.iter().filter(|folder| !files.closed.is_no_program(folder));
+    rules.extend(start.map(|folder| (folder.as_path(), "allow file-read*", "literal")));
     for (path, access) in &files.granted {
         rules.push((path, if *access == Access::Write { WRITE } else { READ }, "subpath"));
         if *access == Access::Write {

@@ -21,11 +21,9 @@ use usher_wire::{Outcome, Raw, code, error};
 use super::launch::SharedLaunch;
 use super::source::Source;
 use super::{ENDED, Ending, Seat, Trouble};
+use crate::inbox::ABANDONED_TIME;
 use crate::{Awake, Client, Failure, Server, Supervisor, Unattended};
 
-/// A server may go on with a call after it was cancelled, so for this long its session may still be the
-/// cause of a question.
-const ABANDONED_TIME: Duration = Duration::from_secs(60);
 /// How long a new process waits for one that it replaces, which may hold a port or a lock.
 const HANDOVER: Duration = Duration::from_secs(3);
 

@@ -232,6 +232,10 @@ impl Front {
         }
         let patience = if feed.takes_events { JSON_PATIENCE } else { Duration::MAX };
         let mut response = match timeout(patience, feed.responses_alone()).await {
+            // Each request was cancelled. Only a POST with none may be answered with no body.
+            Ok(Some(responses)) if responses.is_empty() && requests > 0 => {
+                reply::events(Reading { feed, number: None, seen: None, is_primed: false }, held)
+            }
             Ok(Some(responses)) => {
                 if responses.iter().any(|response| response.error_code.is_some()) && new_id.take().is_some() {
                     held.used.0.ending.cancel();

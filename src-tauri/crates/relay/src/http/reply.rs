@@ -101,7 +101,7 @@ fn json(status: StatusCode, parts: Vec<Bytes>) -> Response {
     response
 }
 
-/// The responses to a POST, as JSON. There is none if each request was cancelled.
+/// The responses to a POST, as JSON. There is none if it had no request.
 pub(super) fn responses(events: Vec<Event>, is_batch: bool, is_stateless: bool) -> Response {
     let status = match events.first().map(|event| event.error_code.filter(|_| is_stateless)) {
         None => return empty(StatusCode::ACCEPTED),

@@ -182,6 +182,10 @@ impl Caller {
 /// A server keeps its first caller for whatever belongs to no request, so a finished one hands on to the
 /// session.
 impl Client for Caller {
+    fn may_be_many(&self) -> bool {
+        self.host.may_be_many()
+    }
+
     fn identity(&self) -> Arc<Identity> {
         Arc::clone(&self.state.lock().identity)
     }

@@ -37,7 +37,7 @@ impl Exchanges {
         Self { general, open: Mutex::default(), last_number: AtomicU64::new(0) }
     }
 
-    fn is_stateless(&self) -> bool {
+    pub fn is_stateless(&self) -> bool {
         self.general.is_none()
     }
 

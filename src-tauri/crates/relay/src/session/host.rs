@@ -203,6 +203,10 @@ impl Host {
 
 /// The session as a client, for whatever belongs to none of the host's requests.
 impl Client for Host {
+    fn may_be_many(&self) -> bool {
+        self.exchanges.as_ref().is_some_and(Exchanges::is_stateless)
+    }
+
     fn identity(&self) -> Arc<Identity> {
         Arc::clone(&self.identity.lock())
     }

@@ -100,7 +100,12 @@ impl Session {
             self.relay.indexing_settled().await;
             self.current(list, era)
         };
-        self.served.lock().insert(list, items.clone());
+        if self.host.may_be_many() {
+            // The others must still be told of a change that this client has just read.
+            self.served.lock().entry(list).or_insert_with(|| items.clone());
+        } else {
+            self.served.lock().insert(list, items.clone());
+        }
         self.has_freed.notify_one();
         if list == List::Tools {
             self.note_offer();
@@ -214,6 +219,12 @@ impl Session {
         for key in ["toolsListChanged", "promptsListChanged", "resourcesListChanged"] {
             if wanted.get(key).is_some_and(Raw::is_true) {
                 granted.set(key, Raw::of(&true));
+            }
+        }
+        // A client with no session may have read its lists before Usher last started.
+        for list in [List::Tools, List::Prompts, List::Resources, List::Templates] {
+            if self.host.may_be_many() && granted.get(&format!("{}ListChanged", list.topic())).is_some() {
+                self.served.lock().entry(list).or_insert_with(|| self.current(list, Era::Modern));
             }
         }
         let (mut uris, mut followed) = (Vec::new(), Vec::new());
