@@ -14,7 +14,7 @@ use crate::driver::{Kind, PROMPT, Real};
 /// `gh` and `db`, imported, and each worth a search.
 fn imported() -> Real {
     let host = Real::new(Kind::ClaudeCode);
-    let tools: Value = (0..12).map(|number| tool(&format!("act{number}"), &"Acts. ".repeat(200))).collect();
+    let tools: Value = (0..12).map(|number| tool(&format!("act{number}"), &"Acts. ".repeat(600))).collect();
     for name in ["gh", "db"] {
         host.add_entry(&listing(&host.sandbox, name, tools.clone()), json!({}));
     }

@@ -42,7 +42,7 @@ fn discovers_and_routes(kind: Kind) {
     let seen = host.turn(
         "project",
         "usher",
-        json!([["discover_tools", {"query": "repeat the text"}], route("echo", "routed")]),
+        json!([["discover_tools", {"query": ["repeat the text"]}], route("echo", "routed")]),
     );
     assert_has!(result(&seen, 0), "probe/echo(");
     assert_has!(result(&seen, 1), "routed");

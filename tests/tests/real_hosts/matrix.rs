@@ -69,7 +69,7 @@ fn flags(kind: Kind) -> [&'static str; 2] {
 fn add_servers(host: &Real) {
     for (server, called) in CALLS {
         let fillers =
-            (0..FILLERS).map(|number| tool(&format!("filler{number}"), &"Sorts the records. ".repeat(50)));
+            (0..FILLERS).map(|number| tool(&format!("filler{number}"), &"Sorts the records. ".repeat(150)));
         let mut tools: Vec<_> =
             called.iter().chain(&DELEGATED).map(|name| tool(name, "Probes.")).chain(fillers).collect();
         if server == "plain" {
